@@ -1,0 +1,1 @@
+"""Wrapper feature selection by cost-aware stochastic local search."""
