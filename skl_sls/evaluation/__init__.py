@@ -1,0 +1,1 @@
+"""Cross-validated scores of column subsets, with the seconds that they took."""

@@ -1,0 +1,1 @@
+"""Stochastic local search over bit strings."""
