@@ -79,7 +79,9 @@ def main():
             continue
         key = (dataset, model, split, method)
         label = "-".join(map(str, key))
-        with open(locks / label, "w") as lock:
+        # One lock covers our fit and its followers, so whoever makes the fit goes on to them.
+        owner = "ours" if method in results.FOLLOWERS else method
+        with open(locks / f"{dataset}-{model}-{split}-{owner}", "w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
