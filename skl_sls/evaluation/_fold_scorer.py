@@ -1,11 +1,14 @@
 """The real estimator's score for one subset on one fold."""
 
-import numpy as np
-from sklearn.base import clone
-from sklearn.utils import _safe_indexing
+from typing import Any
 
-from ..search._objective import Mask
-from ._problem import Problem
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from ..search._objective import Indices, Mask
+from ._problem import Params, Problem
+from ._table import take_columns, take_rows
 
 
 class FoldScorer:
@@ -18,7 +21,26 @@ class FoldScorer:
         """Return the score, or raise what the estimator or the scorer raises."""
         problem = self.problem
         train, test = problem.folds[fold]
-        X = _safe_indexing(problem.X, np.flatnonzero(mask), axis=1)
+        X = take_columns(problem.X, np.flatnonzero(mask))
         model = clone(problem.estimator)
-        model.fit(_safe_indexing(X, train), _safe_indexing(problem.y, train))
-        return problem.scorer(model, _safe_indexing(X, test), _safe_indexing(problem.y, test))
+        model.fit(*self._data(X, train), **cut_params(problem.fit_params, train, X.shape[0]))
+        score_params = cut_params(problem.score_params, test, X.shape[0])
+        return float(problem.scorer(model, *self._data(X, test), **score_params))
+
+    def _data(self, X: Any, rows: Indices) -> list[Any]:
+        return [take_rows(part, rows) for part in (X, self.problem.y) if part is not None]
+
+
+def cut_params(params: Params, rows: Indices, n_rows: int) -> dict[str, Any]:
+    """Cut the parameters that have one entry per row to ``rows``; pass the others on whole."""
+    return {name: _cut(value, rows, n_rows) for name, value in params.items()}
+
+
+def _cut(value: Any, rows: Indices, n_rows: int) -> Any:
+    if isinstance(value, list | tuple):
+        return [value[row] for row in rows] if len(value) == n_rows else value
+    if hasattr(value, "__array__") and not hasattr(value, "shape"):
+        value = np.asarray(value)
+    if getattr(value, "shape", ())[:1] != (n_rows,):
+        return value
+    return take_rows(value.tocsr() if sparse.issparse(value) else value, rows)

@@ -1,17 +1,30 @@
 """Everything that decides a subset's score, fixed once for a run."""
 
+import warnings
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
+from inspect import signature
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn import get_config
 from sklearn.base import clone, is_classifier
-from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv
+from sklearn.metrics import check_scoring, get_scorer_names
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.multiclass import type_of_target
 
+from .._messages import nearest
 from ..search._objective import Indices
+from ._table import as_table, is_frame
 
 Fold = tuple[Indices, Indices]
+Params = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -20,7 +33,7 @@ class Problem:
 
     #: An unfitted clone, with every unset ``random_state`` fixed.
     estimator: Any
-    #: As the user gave them: an array, a frame or a sparse matrix.
+    #: As the user gave them: an array, a frame or a sparse matrix (CSR or CSC). ``y`` may be None.
     X: Any
     y: Any
     #: Training and test rows.
@@ -29,21 +42,218 @@ class Problem:
     scoring: Any
     scorer: Callable[..., float]
     #: For all rows; evaluators cut them to each fold.
-    fit_params: Mapping[str, Any] = field(default_factory=dict)
-    score_params: Mapping[str, Any] = field(default_factory=dict)
+    fit_params: Params = field(default_factory=dict)
+    score_params: Params = field(default_factory=dict)
+    #: A splitter that draws other folds of the same kind for each ``random_state``, if any does.
+    shuffler: Any = None
+    #: What the splitter was given, such as ``groups``.
+    split_params: Params = field(default_factory=dict)
 
 
 def make_problem(
-    estimator: Any, X: Any, y: Any, *, cv: Any = 5, scoring: Any = None, seed: int = 0
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    scoring: Any = None,
+    seed: int = 0,
+    groups: Any = None,
+    params: Params | None = None,
 ) -> Problem:
     """Draw the folds and fix the estimator's randomness, so that all subsets compare fairly."""
+    estimator = _seeded_estimator(estimator, seed)
+    X = as_table(X)
+    y = _checked_target(estimator, y, X.shape[0])
+    scorer = _checked_scorer(estimator, scoring)
+    fit_params, score_params, split_params = _route(estimator, cv, scoring, groups, params or {})
+    for name, value in {**fit_params, **score_params, **split_params}.items():
+        if name.rpartition("__")[2] in ("sample_weight", "groups"):
+            _check_length(name, value, X.shape[0])
+
+    splitter = _splitter(estimator, cv, y, grouped="groups" in split_params)
+    shuffler = None
+    if _shuffles(splitter):
+        splitter = shuffler = _seeded_splitter(splitter, seed)
+    elif _is_count(cv) and not split_params:
+        shuffler = type(splitter)(splitter.n_splits, shuffle=True, random_state=seed)
+    folds = _draw(splitter, X, y, split_params)
+    return Problem(
+        estimator, X, y, folds, scoring, scorer, fit_params, score_params, shuffler, split_params
+    )
+
+
+def fresh_folds(problem: Problem, n_repeats: int, seed: int) -> list[Fold] | None:
+    """Return ``n_repeats`` newly shuffled sets of folds, or None if the folds must stay as given.
+
+    A group splitter that shuffles still keeps each group whole.
+    """
+    if problem.shuffler is None:
+        return None
+    folds = []
+    # Derived seeds, because ``seed`` itself may be the one that drew the original folds.
+    for state in np.random.SeedSequence(seed).generate_state(n_repeats):
+        splitter = deepcopy(problem.shuffler)
+        splitter.random_state = int(state)
+        with warnings.catch_warnings(action="ignore"):  # The first draw has shown them.
+            folds += _draw(splitter, problem.X, problem.y, problem.split_params)
+    return folds
+
+
+def make_router(owner: str, estimator: Any, cv: Any, scoring: Any) -> MetadataRouter:
+    """Describe where the metadata given to ``fit`` goes when routing is enabled."""
+
+    def to(callee: str) -> MethodMapping:
+        # Before scikit-learn 1.9 a Pipeline asks its transformers about both methods.
+        mapping = MethodMapping().add(caller="fit", callee=callee)
+        return mapping.add(caller="fit_transform", callee=callee)
+
+    return (
+        MetadataRouter(owner=owner)
+        .add(estimator=estimator, method_mapping=to("fit"))
+        .add(scorer=_checked_scorer(estimator, scoring), method_mapping=to("score"))
+        .add(splitter=GroupKFold() if _is_count(cv) else cv, method_mapping=to("split"))
+    )
+
+
+def _route(
+    estimator: Any, cv: Any, scoring: Any, groups: Any, params: Params
+) -> tuple[Params, Params, Params]:
+    """Return the parameters for ``fit``, for the scorer and for ``split``."""
+    grouping = {} if groups is None else {"groups": groups}
+    if get_config()["enable_metadata_routing"]:
+        router = make_router("SLS4CFFSelector", estimator, cv, scoring)
+        routed = process_routing(router, "fit", **params, **grouping)
+        return dict(routed.estimator.fit), dict(routed.scorer.score), dict(routed.splitter.split)
+    weights = params.get("sample_weight")
+    if weights is None:
+        return dict(params), {}, grouping
+    # A scorer object takes weights in any case, and fails if the metric behind it does not.
+    scorer = estimator.score if scoring is None else check_scoring(estimator, scoring)
+    if "sample_weight" in signature(getattr(scorer, "_score_func", scorer)).parameters:
+        return dict(params), {"sample_weight": weights}, grouping
+    warnings.warn(
+        f"scoring={scoring!r} does not take sample_weight, so only the fits are weighted.",
+        stacklevel=2,
+    )
+    return dict(params), {}, grouping
+
+
+def _seeded_estimator(estimator: Any, seed: int) -> Any:
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise TypeError(f"estimator must be an instance with a fit method, got {estimator!r}.")
     estimator = clone(estimator)
-    unset = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    estimator.set_params(**dict.fromkeys(unset, seed))
-    splitter = check_cv(cv, y, classifier=is_classifier(estimator))
-    folds = [(np.asarray(train), np.asarray(test)) for train, test in splitter.split(X, y)]
-    return Problem(estimator, X, y, folds, scoring, check_scoring(estimator, scoring))
+    if get_tags(estimator).input_tags.pairwise:
+        raise ValueError(
+            f"estimator={estimator!r} takes a precomputed kernel or distance matrix, "
+            "whose columns are not features."
+        )
+    seeds = {}
+    for name, value in estimator.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            seeds[name] = seed
+        elif hasattr(value, "split") and _shuffles(value):
+            seeds[name] = _seeded_splitter(value, seed)
+    return estimator.set_params(**seeds)
+
+
+def _checked_target(estimator: Any, y: Any, n_rows: int) -> Any:
+    if y is None:
+        if get_tags(estimator).target_tags.required:
+            raise ValueError(
+                f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+            )
+        return None
+    if sparse.issparse(y):
+        y = y.tocsr()
+    elif not (is_frame(y) or hasattr(y, "to_frame")):
+        y = np.asarray(y)
+    _check_length("y", y, n_rows)
+    if is_classifier(estimator) and not sparse.issparse(y):
+        _check_labels(y)
+    return y
+
+
+def _check_labels(y: Any) -> None:
+    labels = np.asarray(y)
+    gaps = pd.isna(labels)
+    if gaps.any():
+        raise ValueError(
+            f"Input y contains NaN: {gaps.sum()} of its labels are missing, "
+            f"the first in row {np.nonzero(gaps)[0][0]}."
+        )
+    kind = type_of_target(y, input_name="y")
+    if kind.startswith("continuous") or kind == "unknown":
+        raise ValueError(
+            f"Unknown label type: y is {kind} (dtype {labels.dtype}), "
+            "but the estimator is a classifier and needs discrete classes."
+        )
+    if (labels == labels[0]).all():
+        raise ValueError(f"y has only one class, {labels[:1].tolist()[0]!r}; it needs two or more.")
+
+
+def _check_length(name: str, value: Any, n_rows: int) -> None:
+    shape = value.shape if hasattr(value, "shape") else np.asarray(value, dtype=object).shape
+    if (shape or name == "y") and shape[:1] != (n_rows,):
+        raise ValueError(
+            f"X and {name} have inconsistent numbers of samples: "
+            f"X has {n_rows} rows and {name} has shape {shape}."
+        )
+
+
+def _checked_scorer(estimator: Any, scoring: Any) -> Callable[..., float]:
+    if isinstance(scoring, str):
+        if scoring not in get_scorer_names():
+            raise ValueError(
+                f"scoring={scoring!r} is not a known scorer.{nearest(scoring, get_scorer_names())} "
+                "sklearn.metrics.get_scorer_names() lists them."
+            )
+    elif not (scoring is None or callable(scoring)):
+        raise ValueError(f"scoring must be one scorer's name, a callable or None, got {scoring!r}.")
+    return check_scoring(estimator, scoring)
+
+
+def _is_count(cv: Any) -> bool:
+    return cv is None or isinstance(cv, Integral)
+
+
+def _splitter(estimator: Any, cv: Any, y: Any, *, grouped: bool) -> Any:
+    try:
+        splitter = check_cv(cv, y, classifier=is_classifier(estimator))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"cv={cv!r} is not valid: {error}") from error
+    if grouped and _is_count(cv):
+        # Plain folds would ignore the groups and leak them into the test rows.
+        kind = StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold
+        return kind(splitter.n_splits)
+    return splitter
+
+
+def _shuffles(splitter: Any) -> bool:
+    return hasattr(splitter, "random_state") and getattr(splitter, "shuffle", True)
+
+
+def _seeded_splitter(splitter: Any, seed: int) -> Any:
+    # A copy in any case, since splitting advances a RandomState instance.
+    splitter = deepcopy(splitter)
+    if splitter.random_state is None:
+        splitter.random_state = seed
+    return splitter
+
+
+def _draw(splitter: Any, X: Any, y: Any, split_params: Params) -> list[Fold]:
+    rows = np.arange(X.shape[0])
+    splits = list(splitter.split(X, y, **split_params))
+    try:
+        # Indexing turns masks, lists and negative positions alike into row numbers.
+        folds = [(rows[train], rows[test]) for train, test in splits]
+    except (IndexError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"cv must give (train, test) pairs of positions among the {len(rows)} rows: {error}"
+        ) from error
+    if not folds:
+        raise ValueError("cv gave no folds. A generator serves one fit only: pass list(cv).")
+    for number, (train, test) in enumerate(folds):
+        if not (train.ndim and test.ndim and train.size and test.size):
+            raise ValueError(f"cv gave fold {number} no list of training rows or of test rows.")
+    return folds

@@ -1,0 +1,206 @@
+"""What the search may choose: one bit for each free column or group of columns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from pandas.api.types import is_list_like
+
+from ._messages import nearest
+from .search._objective import NO_FLIP, Batches, Floats, Indices, Mask, Objective, flipped
+
+#: In place of a bit, for the columns that the search does not decide.
+_INCLUDED, _EXCLUDED = -1, -2
+
+
+@dataclass(frozen=True)
+class Units:
+    """Translates between the search's bits and the table's columns."""
+
+    #: By column: the bit that decides it, or ``_INCLUDED`` or ``_EXCLUDED``.
+    bit_of: Indices
+    n_bits: int
+    #: How many columns and groups are always included.
+    n_fixed: int
+    #: Bounds on the number of set bits.
+    min_weight: int
+    max_weight: int
+
+    def columns(self, bits: Mask) -> Mask:
+        """Return the columns that ``bits`` stands for, with the included ones."""
+        # The two markers are negative, so they index the two entries at the end.
+        return np.append(bits, [False, True]).astype(bool, copy=False)[self.bit_of]
+
+    def bits(self, column_mask: Mask) -> Mask:
+        """Return the bits that have any column in ``column_mask``."""
+        bits = np.zeros(self.n_bits, dtype=bool)
+        bits[self.bit_of[column_mask & (self.bit_of >= 0)]] = True
+        return bits
+
+    def reduce(self, per_column_scores: Floats) -> Floats:
+        """Return each bit's best score; NaN only if all of its columns have that."""
+        free = self.bit_of >= 0
+        scores = np.full(self.n_bits, np.nan)
+        np.fmax.at(scores, self.bit_of[free], np.asarray(per_column_scores, dtype=float)[free])
+        return scores
+
+    def wrap(self, objective: Objective) -> Objective:
+        """Turn an objective over columns into one over bits."""
+        if self.n_bits == len(self.bit_of):
+            return objective
+        free = np.flatnonzero(self.bit_of >= 0)
+        # One more entry at the end, where NO_FLIP indexes.
+        column_of = np.full(self.n_bits + 1, NO_FLIP)
+        column_of[self.bit_of[free]] = free
+        is_group = np.bincount(self.bit_of[free], minlength=self.n_bits + 1) > 1
+
+        def over_bits(base: Mask, flips: Indices, floor: Floats | None = None) -> Batches:
+            columns = self.columns(base)
+            start = 0
+            for stop in (*np.flatnonzero(is_group[flips]), len(flips)):
+                if start < stop:
+                    yield from objective(columns, column_of[flips[start:stop]], floor)
+                if stop < len(flips):
+                    moved = self.columns(flipped(base, flips[stop]))
+                    yield from objective(moved, np.array([NO_FLIP]), floor)
+                start = stop + 1
+
+        return over_bits
+
+
+def make_units(
+    n_columns: int,
+    names: Iterable[str] | None,
+    *,
+    include: Any = None,
+    exclude: Any = None,
+    feature_groups: Any = None,
+    min_features: int = 1,
+    max_features: int | None = None,
+) -> Units:
+    """Check the constraints and number the free units in the order of their first columns.
+
+    Sizes count a group as one, and count included units. Including or excluding one column of a
+    group does so for the whole group.
+    """
+    finder = ColumnFinder(n_columns, names)
+    groups = _groups(feature_groups, finder)
+    # A unit goes by its first column.
+    unit_of = np.arange(n_columns)
+    for members in groups.values():
+        unit_of[members] = members.min()
+    wanted = finder.positions("include", include, groups)
+    unwanted = finder.positions("exclude", exclude, groups)
+    for unit in np.intersect1d(unit_of[wanted], unit_of[unwanted]):
+        one, other = wanted[unit_of[wanted] == unit][0], unwanted[unit_of[unwanted] == unit][0]
+        if one == other:
+            raise ValueError(f"Column {finder.label(one)} is in both include and exclude.")
+        raise ValueError(
+            f"include has column {finder.label(one)} and exclude has {finder.label(other)}, "
+            "but feature_groups makes them move as one."
+        )
+
+    bit_of = np.full(n_columns, _EXCLUDED)
+    included = np.isin(unit_of, unit_of[wanted])
+    bit_of[included] = _INCLUDED
+    free = ~included & ~np.isin(unit_of, unit_of[unwanted])
+    free_units, bit_of[free] = np.unique(unit_of[free], return_inverse=True)
+    n_bits, n_fixed = len(free_units), len(np.unique(unit_of[wanted]))
+    _check_sizes(min_features, max_features, n_fixed, n_bits + n_fixed, n_columns)
+    max_weight = n_bits if max_features is None else min(n_bits, int(max_features) - n_fixed)
+    return Units(bit_of, n_bits, n_fixed, max(int(min_features) - n_fixed, 0), max_weight)
+
+
+class ColumnFinder:
+    """Finds the columns that a user's parameter refers to."""
+
+    def __init__(self, n_columns: int, names: Iterable[str] | None) -> None:
+        self.n_columns = n_columns
+        self._names = [] if names is None else [str(name) for name in names]
+        self._by_name: dict[str, list[int]] = {}
+        for position, name in enumerate(self._names):
+            self._by_name.setdefault(name, []).append(position)
+
+    def label(self, position: int) -> str:
+        """Return how a message refers to a column."""
+        return repr(self._names[position]) if self._names else str(position)
+
+    def positions(
+        self, parameter: str, value: Any, groups: Mapping[Any, Indices] | None = None
+    ) -> Indices:
+        """Read one name or position, several, or a boolean mask. A name may be a group's."""
+        if value is None:
+            value = []
+        items = list(value) if is_list_like(value) else [value]
+        if items and all(isinstance(item, bool | np.bool_) for item in items):
+            if len(items) != self.n_columns:
+                raise ValueError(
+                    f"{parameter} is a mask of length {len(items)}, "
+                    f"but X has {self.n_columns} columns."
+                )
+            return np.flatnonzero(items)
+        found = [column for item in items for column in self._find(parameter, item, groups or {})]
+        return np.unique(np.array(found, dtype=np.intp))
+
+    def _find(self, parameter: str, item: Any, groups: Mapping[Any, Indices]) -> Iterable[int]:
+        if isinstance(item, Integral) and not isinstance(item, bool):
+            if not -self.n_columns <= int(item) < self.n_columns:
+                raise ValueError(
+                    f"{parameter} has position {item}, but X has {self.n_columns} columns."
+                )
+            return [int(item) % self.n_columns]
+        if not isinstance(item, str):
+            raise ValueError(f"{parameter} takes column names or positions, got {item!r}.")
+        if item in self._by_name or item in groups:
+            return [*self._by_name.get(item, ()), *groups.get(item, ())]
+        known = [*self._names, *(name for name in groups if isinstance(name, str))]
+        problem = "which is not a column of X" if self._names else "but X has no column names"
+        raise ValueError(f"{parameter} has {str(item)!r}, {problem}.{nearest(item, known)}")
+
+
+def _groups(feature_groups: Any, finder: ColumnFinder) -> dict[Any, Indices]:
+    if feature_groups is None:
+        return {}
+    if not is_list_like(feature_groups):
+        raise ValueError(
+            f"feature_groups must be a list or a dict of lists of columns, got {feature_groups!r}."
+        )
+    named = isinstance(feature_groups, Mapping)
+    groups = {}
+    group_of: dict[int, Any] = {}
+    for key, members in feature_groups.items() if named else enumerate(feature_groups):
+        parameter = f"feature_groups[{key!r}]"
+        if not is_list_like(members):
+            raise ValueError(f"{parameter} must be a list of columns, got {members!r}.")
+        groups[key] = finder.positions(parameter, members)
+        if not groups[key].size:
+            raise ValueError(f"{parameter} is empty.")
+        for column in groups[key]:
+            if group_of.setdefault(column, key) != key:
+                raise ValueError(
+                    f"Column {finder.label(column)} is in both "
+                    f"feature_groups[{group_of[column]!r}] and {parameter}."
+                )
+    return groups
+
+
+def _check_sizes(least: Any, most: Any, n_fixed: int, n_units: int, n_columns: int) -> None:
+    sizes = {"min_features": least} | ({} if most is None else {"max_features": most})
+    for name, size in sizes.items():
+        if isinstance(size, bool) or not isinstance(size, Integral) or int(size) < 1:
+            raise ValueError(f"{name} must be an integer of at least 1, got {size!r}.")
+    if most is not None and least > most:
+        raise ValueError(f"min_features={least} is above max_features={most}.")
+    if most is not None and n_fixed > most:
+        raise ValueError(f"include holds {n_fixed} features, more than max_features={most}.")
+    if not n_units:
+        raise ValueError(f"exclude leaves none of the {n_columns} columns of X.")
+    if least > n_columns:
+        raise ValueError(f"min_features={least} is above the {n_columns} columns of X.")
+    if least > n_units:
+        raise ValueError(
+            f"min_features={least} is above the {n_units} features that exclude and "
+            "feature_groups leave; a group counts as one."
+        )
