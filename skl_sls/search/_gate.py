@@ -1,0 +1,153 @@
+"""The one place that every subset passes: cache, budget, evaluation, record."""
+
+from contextlib import closing
+
+import numpy as np
+
+from ._budget import Budget, Progress, Stop
+from ._cache import Cache
+from ._history import History
+from ._objective import NO_FLIP, Batch, Floats, Indices, Mask, Objective, flipped
+from ._space import Space
+
+ITSELF = np.array([NO_FLIP])
+
+# Steps that find everything cached spend no budget, so they draw on an allowance that each new
+# evaluation tops up. With a target the user is waiting for a hit, however rare new subsets are.
+_IDLE_STEPS = 50_000
+_IDLE_STEPS_WITH_TARGET = 2_000_000
+_IDLE_STEPS_PER_EVAL = 20
+
+
+class Gate:
+    """Gives the value of subsets: the score less the size penalty, or -inf without a score."""
+
+    def __init__(
+        self, objective: Objective, space: Space, budget: Budget, penalty: float = 0.0
+    ) -> None:
+        self.objective = objective
+        self.space = space
+        self.budget = budget
+        self.penalty = penalty
+        self.history = History(space.n_bits)
+        self.step = 0
+        #: The best row so far (-1 until one has a score), its subset and its value.
+        self.best_row = -1
+        self.best = np.zeros(space.n_bits, dtype=bool)
+        self.best_value = -np.inf
+        self.max_idle = _IDLE_STEPS if budget.target_score is None else _IDLE_STEPS_WITH_TARGET
+        self._idle = 0
+        self._cache = Cache(space.n_bits)
+
+    def next_step(self) -> None:
+        """Count a step of the walk, and stop one that no longer reaches new subsets."""
+        self.step += 1
+        self._idle += 1
+        if self._idle > self.max_idle:
+            raise Stop("stalled")
+        self.budget.check_time()
+
+    def rows(self, base: Mask, flips: Indices) -> Indices:
+        """Return the history's row for ``base`` with each flip, or -1."""
+        return self._cache.find(self._cache.keys(base, flips))
+
+    def values(
+        self,
+        base: Mask,
+        flips: Indices,
+        move: str,
+        *,
+        seed: int | None = None,
+        floor: Floats | None = None,
+    ) -> Floats:
+        """Return the value of ``base`` with each of the distinct ``flips``, or raise `Stop`."""
+        keys = self._cache.keys(base, flips)
+        rows = self._cache.find(keys)
+        new = (rows < 0).nonzero()[0]
+        if new.size:
+            if self.budget.max_evals is not None:
+                new = new[: self.budget.max_evals - len(self.history)]
+            rows[new] = np.arange(len(self.history), len(self.history) + new.size)
+            self._evaluate(base, flips[new], move, seed, floor)
+            self._cache.add(keys[new], rows[new[0]])
+        table = self.history.rows
+        return self._values(table["score"][rows], table["weight"][rows])
+
+    def set_penalty(self, penalty: float) -> None:
+        """Change the size penalty, and with it the best row."""
+        self.penalty = penalty
+        for row in self.history.ranked(penalty)[:1]:
+            record = self.history.rows[row]
+            self.best_row, self.best = int(row), self.history.subset(row)
+            self.best_value = float(record["score"] - penalty * record["weight"])
+
+    def ranked(self) -> Indices:
+        """Return the rows that may be the result, best first. One that met the target wins."""
+        ranked = self.history.ranked(self.penalty)
+        if self.budget.target_score is None:
+            return ranked
+        reached = ranked[self.history.rows["score"][ranked] >= self.budget.target_score]
+        return reached if reached.size else ranked
+
+    def _values(self, scores: Floats, weights: Indices) -> Floats:
+        return np.fmax(scores - self.penalty * weights if self.penalty else scores, -np.inf)
+
+    def _evaluate(
+        self, base: Mask, flips: Indices, move: str, seed: int | None, floor: Floats | None
+    ) -> None:
+        position = self.history.bases.add(base, seed)
+        weights = np.count_nonzero(base) + np.where(base[flips], -1, 1) * (flips != NO_FLIP)
+        self._idle = max(0, self._idle - _IDLE_STEPS_PER_EVAL * len(flips))
+        with closing(self.objective(base, flips, floor)) as batches:
+            for batch in batches:
+                self._record(base, position, flips, weights, move, batch)
+                flips, weights = flips[len(batch.folds) :], weights[len(batch.folds) :]
+
+    def _record(
+        self, base: Mask, position: int, flips: Indices, weights: Indices, move: str, batch: Batch
+    ) -> None:
+        first = len(self.history)
+        scores = np.add.reduce(batch.folds, axis=1) / batch.folds.shape[1]
+        values = self._values(scores, weights[: len(scores)])
+        # Results past a stop are dropped, so that the record does not depend on the batch size.
+        count, reason = self._first_stop(scores, values)
+        self.history.append(self.step, move, position, flips, weights, scores[:count], batch)
+        top = int(values[:count].argmax())
+        if values[top] > self.best_value:
+            self.best_row, self.best_value = first + top, float(values[top])
+            self.best = flipped(base, flips[top])
+        if self.budget.callback and self.best_row >= 0 and self.budget.callback(self._progress()):
+            reason = reason or "callback"
+        if reason:
+            raise Stop(reason)
+        if len(self.history) == self.space.size:
+            raise Stop("exhausted")
+        if len(self.history) == self.budget.max_evals:
+            raise Stop("max_evals")
+        self.budget.check_time()
+
+    def _first_stop(self, scores: Floats, values: Floats) -> tuple[int, str | None]:
+        """Return how many results count, and the reason if the last of them ends the search."""
+        count, reason = len(scores), None
+        if self.budget.patience is not None:
+            rows = np.arange(len(self.history), len(self.history) + count)
+            before = np.maximum.accumulate(np.append(self.best_value, values))[:-1]
+            improved = np.maximum.accumulate(np.where(values > before, rows, self.best_row))
+            late = ((rows - improved >= self.budget.patience) & (improved >= 0)).nonzero()[0]
+            if late.size:
+                count, reason = int(late[0]) + 1, "patience"
+        if self.budget.target_score is not None:
+            hits = (scores[:count] >= self.budget.target_score).nonzero()[0]
+            if hits.size:
+                count, reason = int(hits[0]) + 1, "target_score"
+        return count, reason
+
+    def _progress(self) -> Progress:
+        record = self.history.rows[self.best_row]
+        return Progress(
+            len(self.history),
+            self.best.copy(),
+            float(record["score"]),
+            int(record["weight"]),
+            self.budget.elapsed(),
+        )
