@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 
 def check_integer(name: str, value: Any, low: int, high: int) -> None:
@@ -29,7 +30,7 @@ def check_probabilities(name: str, value: ArrayLike) -> Floats:
     return array
 
 
-def check_greedy(greedy: ArrayLike) -> NDArray[np.bool_]:
+def check_greedy(greedy: ArrayLike) -> Flags:
     """Return where ``greedy`` is ``"soft"``."""
     flags = np.asarray(greedy, dtype=object)
     if not all(flag in ("strict", "soft") for flag in flags.flat):

@@ -76,7 +76,9 @@ def warm_family(log_costs: Floats) -> Family:
     radius = int(WARM_SHARE * n_bits) // 6 * 6
     starts = np.minimum(radius + np.array(WARM_FLIPS), n_bits)
     log_start = log(np.bincount(starts, minlength=len(log_cost)) / len(starts))
-    return Family(n_features, _landscapes(n_bits, weight, log_start), radius, log_start, log_cost, 1)
+    return Family(
+        n_features, _landscapes(n_bits, weight, log_start), radius, log_start, log_cost, 1
+    )
 
 
 def _optimum_weight(n_bits: int, share: float) -> int:

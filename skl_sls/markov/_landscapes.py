@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ._checks import Floats, Ints, check_integer
+from ._checks import Flags, Floats, Ints, check_integer
 
 #: Up to here the cosine trap's numerators are exact in float64, and so are its ties.
 MAX_BITS = 10_000_000
 
 
-def _check_bits(bits: ArrayLike, n_bits: int) -> NDArray[np.bool_]:
+def _check_bits(bits: ArrayLike, n_bits: int) -> Flags:
     array = np.asarray(bits)
     if array.shape[-1:] != (n_bits,):
         raise ValueError(f"bits must hold {n_bits} values, got shape {array.shape}.")
@@ -40,7 +40,7 @@ class DistanceLandscape:
         return self._fitness(np.arange(self.n_bits + 1))
 
     @cached_property
-    def optimum(self) -> NDArray[np.bool_]:
+    def optimum(self) -> Flags:
         """The best bit string: its first ``optimum_weight`` bits are set."""
         return np.arange(self.n_bits) < self.optimum_weight
 

@@ -56,10 +56,15 @@ def log_shell_chances(n_bits: int, optimum_weight: int, density: float) -> Float
     return log_shell_sums(np.zeros(n_bits + 1), optimum_weight, density, n_bits + 1)
 
 
+def mean_weights(n_bits: int, optimum_weight: int) -> Floats:
+    """Return the mean weight of each shell."""
+    return np.linspace(optimum_weight, n_bits - optimum_weight, n_bits + 1)
+
+
 def log_shell_costs(cost: Cost, n_bits: int, optimum_weight: int) -> Floats:
     """Return the log of the mean cost over all strings of each shell."""
     n, k, d = float(n_bits), float(optimum_weight), np.arange(n_bits + 1.0)
-    mean_weight = (k * (n - d) + (n - k) * d) / n
+    mean_weight = mean_weights(n_bits, optimum_weight)
     if isinstance(cost, ConstantCost | LinearCost):
         return log(cost(mean_weight))
     if isinstance(cost, QuadraticCost):

@@ -5,8 +5,6 @@ strings in the full chain, four kinds of flip in the lumped one, nearer and furt
 chain of distances. Arrays have the classes on their first axis.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,45 +12,62 @@ from ._checks import Floats, Ints
 from ._logs import log, log_sum
 
 
-class Step(NamedTuple):
-    """Logarithms of the chance to move to each class, and of the expected cost."""
+class Steps:
+    """Where each kind of step leads from each state, and which neighbours it pays for.
 
-    log_move: Floats
-    log_cost: Floats
+    Parameters
+    ----------
+    fitness : ndarray
+        The fitness of each state.
+    count, class_fitness : ndarray
+        The size and the fitness of each class of its neighbours.
+    n_bits, sample_size : int
+        The number of neighbours, and how many Greedy scores (None for first choice).
+    """
+
+    def __init__(
+        self,
+        fitness: Floats,
+        count: Ints,
+        class_fitness: Floats,
+        n_bits: int,
+        sample_size: int | None,
+    ) -> None:
+        improves = class_fitness > fitness
+        best = _log_best_of_sample(count, class_fitness, n_bits, sample_size or n_bits)
+        self._noise = log(count / n_bits)
+        if sample_size is None:
+            n_improving = (count * improves).sum(axis=0)
+            # In a random order, a neighbour is reached if it precedes every other improving one.
+            self._paid = log(count / np.maximum(n_improving + ~improves, 1))
+            self._strict = np.where(improves, self._paid, -np.inf)
+            self._soft = np.where(n_improving > 0, self._strict, best)
+        else:
+            self._paid = self._noise + np.log(sample_size)
+            self._strict = np.where(improves, best, -np.inf)
+            self._soft = best
+
+    def log_moves(self, noise_prob: Floats, restart_prob: Floats, soft: ArrayLike) -> Floats:
+        """Return the log chance that a Greedy or a Noise step is taken into each class."""
+        greedy = np.where(soft, self._soft, self._strict)
+        return _mix(greedy, self._noise, noise_prob, restart_prob)
+
+    def log_cost(
+        self, class_cost: Floats, restart_cost: ArrayLike, noise_prob: Floats, restart_prob: Floats
+    ) -> Floats:
+        """Return the log of a step's expected cost, from the logs of single evaluations'."""
+        greedy = log_sum(self._paid + class_cost, axis=0)
+        noise = log_sum(self._noise + class_cost, axis=0)
+        local = _mix(greedy, noise, noise_prob, restart_prob)
+        return np.logaddexp(local, log(restart_prob) + restart_cost)
 
 
-class Neighbors(NamedTuple):
-    """The size and fitness of each class, and the logarithm of one member's mean cost."""
-
-    count: Ints  # type: ignore[assignment]
-    fitness: Floats
-    log_cost: Floats
-
-
-def noise_step(neighbors: Neighbors, n_bits: int) -> Step:
-    """Flip one bit, and pay for the new string."""
-    log_move = log(neighbors.count / n_bits)
-    return Step(log_move, log_sum(log_move + neighbors.log_cost, axis=0))
-
-
-def greedy_steps(
-    fitness: Floats, neighbors: Neighbors, n_bits: int, sample_size: int | None
-) -> tuple[Step, Step]:
-    """Return the strict and the soft Greedy step; a ``sample_size`` of None is first choice."""
-    count, theirs, log_cost = neighbors
-    improves = theirs > fitness
-    soft = _log_best_of_sample(count, theirs, n_bits, sample_size or n_bits)
-    if sample_size is None:
-        n_improving = (count * improves).sum(axis=0)
-        # In a random order, a neighbour is reached if it precedes every other improving one.
-        log_paid = log(count / np.maximum(n_improving + ~improves, 1))
-        strict = np.where(improves, log_paid, -np.inf)
-        soft = np.where(n_improving > 0, strict, soft)
-    else:
-        log_paid = log(count * (sample_size / n_bits))
-        strict = np.where(improves, soft, -np.inf)
-    total = log_sum(log_paid + log_cost, axis=0)
-    return Step(strict, total), Step(soft, total)
+def _mix(greedy: Floats, noise: Floats, noise_prob: Floats, restart_prob: Floats) -> Floats:
+    """Weigh two logarithms by the chances of a Greedy and of a Noise step."""
+    return np.logaddexp(
+        greedy + log((1 - restart_prob) * (1 - noise_prob)),
+        noise + log((1 - restart_prob) * noise_prob),
+    )
 
 
 def _log_best_of_sample(count: Ints, fitness: Floats, n_bits: int, size: int) -> Floats:
@@ -68,16 +83,3 @@ def _log_best_of_sample(count: Ints, fitness: Floats, n_bits: int, size: int) ->
         some_tied = -np.expm1(log_miss[better + tied] - none_better)
         chance = none_better + log(some_tied * count / tied)
     return np.where((count > 0) & (none_better > -np.inf), chance, -np.inf)
-
-
-def mixed_step(
-    greedy: Step, noise: Step, log_restart_cost: ArrayLike, noise_prob: Floats, restart_prob: Floats
-) -> Step:
-    """Weigh the three kinds of step. The moves leave out Restart; the cost includes it."""
-    log_greedy = log((1 - restart_prob) * (1 - noise_prob))
-    log_noise = log((1 - restart_prob) * noise_prob)
-    log_local_cost = np.logaddexp(log_greedy + greedy.log_cost, log_noise + noise.log_cost)
-    return Step(
-        np.logaddexp(log_greedy + greedy.log_move, log_noise + noise.log_move),
-        np.logaddexp(log_local_cost, log(restart_prob) + log_restart_cost),
-    )
