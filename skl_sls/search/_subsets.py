@@ -27,7 +27,7 @@ class SubsetList:
         self._chain = _MAX_CHAIN
 
     def add(self, mask: Mask, seed: int | None = None) -> int:
-        """Append ``mask``, made by `random_subset` if it has a ``seed``, and return its position."""
+        """Append ``mask``, made by `random_subset` if it has a ``seed``; return its position."""
         flips = (mask != self._last).nonzero()[0]
         if not flips.size and self._entries:
             return len(self._entries) - 1

@@ -1,6 +1,6 @@
 """SLS4CFF: Algorithm 1 of Mengshoel, Flogard, Yu and Riege (GECCO 2022)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,8 +49,8 @@ class Walk:
             steps.noise_prob or steps.restart_prob or steps.greedy == "restart"
         )
 
-    def run(self) -> str:
-        """Walk, and return why the search ended."""
+    def run(self, on_start: Callable[[], None] = lambda: None) -> str:
+        """Walk, and return why the search ended. ``on_start`` is called before the first step."""
         steps, rng = self.steps, self.rng
         if self._only_greedy:
             # Without noise or restarts only ties and the sampling of neighbours lead anywhere new.
@@ -60,6 +60,7 @@ class Walk:
                 self.gate.max_idle = 1000 + 20 * self.space.n_bits // steps.neighborhood
         try:
             self.start()
+            on_start()
             while True:
                 self.gate.next_step()
                 if rng.random() < steps.restart_prob:

@@ -1,0 +1,249 @@
+"""The scikit-learn face of the search."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._run import Outcome, Run
+from ._units import make_units
+from .cost._fit import fit_linear
+from .evaluation._problem import make_problem, make_router
+from .evaluation._readable import check_readable
+from .evaluation._table import column_names
+from .search._budget import Budget, Progress
+from .search._objective import Mask
+from .search._parameters import check_parameters, is_word, make_seed
+from .strategy._plan import Settings
+
+
+class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
+    """Select the features that give an estimator its best cross-validated score.
+
+    The search is SLS4CFF: a walk over subsets made of Greedy, Noise and Restart steps.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model that judges a subset. It may be a Pipeline. It is cloned, never fitted itself.
+    scoring : str or callable, optional
+        As in `~sklearn.model_selection.cross_val_score`. By default the estimator's ``score``.
+    cv : int, splitter or iterable, default=5
+        Folds are drawn once, so all subsets are compared on the same ones.
+    min_features, max_features : int, default=1 and None
+        Bounds on the subset's size. A group counts as one, and included features count.
+    include, exclude : names or positions, optional
+        Columns that are always, or never, selected.
+    feature_groups : list or dict of lists of names or positions, optional
+        Columns that are selected together or not at all. Other columns stand alone.
+    size_penalty : float or "auto", default="auto"
+        The score given up for each feature; 0 maximises the score alone. ``"auto"`` guards against
+        overfitting the folds, so its result need not have the top score in ``history_``.
+    noise_prob, restart_prob : float or "auto", default="auto"
+        The paper's Pn and Pr. ``"auto"`` asks `skl_sls.markov.recommend`.
+    greedy : {"auto", "soft", "strict", "restart"}, default="auto"
+        What a Greedy step does when no neighbour is better: move to the best one anyway, stay, or
+        restart. ``"auto"`` asks `skl_sls.markov.recommend`.
+    init : "auto", "uniform", callable, or names, positions or mask, default="auto"
+        Where the walk starts: at the best top-k subset of built-in rankings; at a uniformly random
+        subset; at the best top-k subset of a score function such as ``f_classif``; or at this
+        subset. Restarts are uniform for ``"uniform"``, and otherwise near the best subset so far.
+    neighborhood : "auto", "full", int or "first", default="auto"
+        A Greedy step looks at a few promising neighbours; at all; at this many random ones; or at
+        neighbours in random order until one is better.
+    cost_model : cost model, callable, "measure" or None, default=None
+        What an evaluation costs, given the subset's size. None is a built-in prior. ``"measure"``
+        first times the evaluator on this data, which makes the result depend on the clock.
+    max_evals : int, "auto" or None, default="auto"
+        The exact limit on distinct subsets. ``"auto"`` follows the size of the data, and steps
+        aside when ``max_time`` or ``patience`` is set.
+    max_time : float, optional
+        Seconds after which no further subset is started.
+    patience : int, optional
+        Stop after this many evaluations in a row without a new best.
+    target_score : float, optional
+        Stop at, and select, the first subset with this score: the paper's threshold tau.
+    accelerate : bool, default=True
+        Score subsets without refitting where the model allows. The scores are the same.
+    callback : callable, optional
+        Gets a `skl_sls.search.Progress` after each batch of evaluations, and stops the search by
+        returning True.
+    random_state : int, NumPy generator or None
+        Seeds the walk, and an estimator or a shuffling splitter that has no seed of its own.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        The selected columns.
+    best_score_ : float
+        Their mean cross-validated score from the real estimator, without the penalty. The search
+        chose them for it, so it flatters.
+    n_evals_ : int
+        Distinct subsets scored.
+    stop_reason_ : str
+        The name of the limit that ended the search; ``"exhausted"`` if nothing was left to reach;
+        or ``"stalled"`` if the walk had all but stopped reaching new subsets.
+    history_ : DataFrame
+        One row for each distinct subset: ``step``, ``move``, ``n_features``, ``score``,
+        ``seconds``, ``status`` and, where there is no score, the ``reason``.
+    cost_model_ : LinearCost
+        Seconds for an evaluation against its size, fitted to ``history_``.
+    noise_prob_, restart_prob_ : float
+        The probabilities that were used.
+    evaluator_ : str
+        ``"generic"``, or the name of the accelerated evaluator.
+    n_features_in_, feature_names_in_
+        As in any scikit-learn estimator.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> selector = SLS4CFFSelector(GaussianNB(), max_features=4, random_state=0).fit(X, y)
+    >>> selector.transform(X).shape[1] <= 4 and selector.best_score_ > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        scoring: Any = None,
+        cv: Any = 5,
+        min_features: int = 1,
+        max_features: int | None = None,
+        include: Any = None,
+        exclude: Any = None,
+        feature_groups: Any = None,
+        size_penalty: float | str = "auto",
+        noise_prob: float | str = "auto",
+        restart_prob: float | str = "auto",
+        greedy: str = "auto",
+        init: Any = "auto",
+        neighborhood: int | str = "auto",
+        cost_model: Any = None,
+        max_evals: int | str | None = "auto",
+        max_time: float | None = None,
+        patience: int | None = None,
+        target_score: float | None = None,
+        accelerate: bool = True,
+        callback: Callable[[Progress], Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.scoring = scoring
+        self.cv = cv
+        self.min_features = min_features
+        self.max_features = max_features
+        self.include = include
+        self.exclude = exclude
+        self.feature_groups = feature_groups
+        self.size_penalty = size_penalty
+        self.noise_prob = noise_prob
+        self.restart_prob = restart_prob
+        self.greedy = greedy
+        self.init = init
+        self.neighborhood = neighborhood
+        self.cost_model = cost_model
+        self.max_evals = max_evals
+        self.max_time = max_time
+        self.patience = patience
+        self.target_score = target_score
+        self.accelerate = accelerate
+        self.callback = callback
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
+        """Search for the best subset of the columns of ``X``.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+            The estimator sees its columns as they are given.
+        y : array-like, optional
+            The target, if the estimator needs one.
+        groups : array-like, optional
+            For the splitter.
+        **params
+            For the estimator and the scorer, as in `~sklearn.model_selection.GridSearchCV`.
+
+        Returns
+        -------
+        self
+        """
+        settings, budget = self._checked_parameters()
+        seed = make_seed(self.random_state)
+        problem = make_problem(
+            self.estimator,
+            X,
+            y,
+            cv=self.cv,
+            scoring=self.scoring,
+            seed=seed,
+            groups=groups,
+            params=params,
+        )
+        units = make_units(
+            problem.X.shape[1],
+            column_names(problem.X),
+            include=self.include,
+            exclude=self.exclude,
+            feature_groups=self.feature_groups,
+            min_features=self.min_features,
+            max_features=self.max_features,
+        )
+        check_readable(problem, units.columns(np.ones(units.n_bits, dtype=bool)))
+        run = Run(problem, units, settings, budget, seed, self.cost_model, self.accelerate)
+        self._publish(run, run.execute())
+        return self
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """One row for each distinct subset."""
+        check_is_fitted(self)
+        return self._history.to_frame(self._units.n_fixed)
+
+    def get_subset(self, row: int) -> Mask:
+        """Return the columns of a row of ``history_``, as a mask."""
+        check_is_fitted(self)
+        return self._units.columns(self._history.subset(row))
+
+    def get_metadata_routing(self) -> Any:
+        """Describe where the metadata given to `fit` goes."""
+        return make_router(type(self).__name__, self.estimator, self.cv, self.scoring)
+
+    def _checked_parameters(self) -> tuple[Settings, Budget]:
+        settings = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        check_parameters(allow_auto=True, **{k: v for k, v in settings.items() if k != "init"})
+        limits = {k: getattr(self, k) for k in ("max_time", "patience", "target_score", "callback")}
+        check_parameters(**limits)
+        cost = self.cost_model
+        if not (cost is None or callable(cost) or is_word(cost, "measure")):
+            raise ValueError(f"cost_model must be None, 'measure' or a cost model, got {cost!r}.")
+        if not isinstance(self.accelerate, bool | np.bool_):
+            raise ValueError(f"accelerate must be True or False, got {self.accelerate!r}.")
+        return Settings(**settings), Budget(**limits)
+
+    def _publish(self, run: Run, outcome: Outcome) -> None:
+        validate_data(self, run.problem.X, skip_check_array=True)
+        self._units, self._history = run.units, outcome.history
+        rows = outcome.history.rows
+        self.support_ = run.units.columns(outcome.history.subset(outcome.row))
+        self.best_score_ = float(rows["score"][outcome.row])
+        self.n_evals_ = len(rows)
+        self.stop_reason_ = outcome.stop_reason
+        scored = rows[rows["failure"] == 0]
+        self.cost_model_ = fit_linear(scored["weight"] + run.units.n_fixed, scored["seconds"])
+        self.noise_prob_ = outcome.steps.noise_prob
+        self.restart_prob_ = outcome.steps.restart_prob
+        self.evaluator_ = outcome.evaluator
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return self.support_

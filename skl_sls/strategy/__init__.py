@@ -1,0 +1,1 @@
+"""What the selector's ``"auto"`` settings stand for."""
