@@ -1,41 +1,121 @@
 """The evaluator for any estimator and any scorer."""
 
-from time import perf_counter
+from collections import deque
+from typing import Self
 
 import numpy as np
 
 from ..search._objective import Batch, Batches, Failure, Floats, Indices, Mask, flipped
 from ._fold_scorer import FoldScorer
 from ._problem import Problem
+from ._task import Outcome, Task, run_task, verdict
+from ._workers import Workers
+
+
+class _Subset:
+    """One subset's folds, which may end in any order but are judged in their own."""
+
+    def __init__(self, mask: Mask, n_folds: int, floor: Floats | None, timeout: float | None):
+        self.mask, self.n_folds, self.floor, self.timeout = mask, n_folds, floor, timeout
+        self.n_sent = 0
+        #: The first folds, as far as they count.
+        self.outcomes: list[Outcome] = []
+        self.failure: Failure | None = None
+        self._early: dict[int, Outcome] = {}
+
+    @property
+    def done(self) -> bool:
+        return self.failure is not None or len(self.outcomes) == self.n_folds
+
+    @property
+    def risk(self) -> int:
+        """How many running folds could still make the next one needless by losing the race."""
+        if self.floor is None:
+            return 0
+        return int(np.isfinite(self.floor[len(self.outcomes) : self.n_sent]).sum())
+
+    def next_task(self, *, whole: bool) -> Task:
+        timeout = self.timeout
+        if timeout is not None:
+            timeout -= sum(outcome.seconds for outcome in self.outcomes)
+        first = self.n_sent
+        self.n_sent = self.n_folds if whole and not first else first + 1
+        floor = self.floor if self.n_sent - first == self.n_folds else None
+        return Task(self.mask, range(first, self.n_sent), floor, timeout)
+
+    def receive(self, task: Task, outcomes: list[Outcome]) -> None:
+        self._early.update(zip(task.folds, outcomes, strict=False))
+        while not self.done and len(self.outcomes) in self._early:
+            self.outcomes.append(self._early.pop(len(self.outcomes)))
+            self.failure = verdict(self.outcomes, self.n_folds, self.floor, self.timeout)
+
+    def batch(self) -> Batch:
+        scores = np.full((1, self.n_folds), np.nan)
+        if not (self.failure and self.failure.status == "timeout"):
+            scores[0, : len(self.outcomes)] = [outcome.score for outcome in self.outcomes]
+        seconds = np.array([sum(outcome.seconds for outcome in self.outcomes)])
+        return Batch(scores, seconds, {0: self.failure} if self.failure else {})
 
 
 class GenericEvaluator:
-    """Refits the real estimator for each subset and fold."""
+    """Refits the real estimator for each subset and fold. Leaving its context ends its workers."""
 
     name = "generic"
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(
+        self, problem: Problem, *, n_jobs: int | None = None, eval_timeout: float | None = None
+    ) -> None:
         self._score = FoldScorer(problem)
         self._n_folds = len(problem.folds)
+        self._timeout = eval_timeout
+        self._workers = Workers(problem, n_jobs, isolated=eval_timeout is not None)
         #: The first exception that an evaluation raised.
-        self.first_error: Exception | None = None
+        self.first_error: BaseException | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workers.close()
 
     def __call__(self, base: Mask, flips: Indices, floor: Floats | None = None) -> Batches:
-        for flip in flips:
-            yield self._evaluate(flipped(base, flip), floor)
+        waiting = (
+            _Subset(flipped(base, flip), self._n_folds, floor, self._timeout) for flip in flips
+        )
+        begun: deque[_Subset] = deque()
+        for n_left in range(len(flips), 0, -1):
+            if begun or self._workers.worth_using(n_left * self._n_folds):
+                # A short look ahead, since what is finished but not yet handed on can be lost.
+                while len(begun) < min(n_left, 2 * self._workers.size):
+                    begun.append(next(waiting))
+                self._run_in_workers(begun, n_left)
+                subset = begun.popleft()
+            else:
+                subset = next(waiting)
+                self._run_here(subset)
+            self.first_error = self.first_error or subset.outcomes[-1].error
+            yield subset.batch()
 
-    def _evaluate(self, mask: Mask, floor: Floats | None) -> Batch:
-        scores = np.full(self._n_folds, np.nan)
-        failures = {}
-        start = perf_counter()
-        try:
-            for fold in range(self._n_folds):
-                scores[fold] = self._score(mask, fold)
-                unfinished = fold + 1 < self._n_folds
-                if floor is not None and unfinished and scores[: fold + 1].sum() < floor[fold]:
-                    failures[0] = Failure("raced", "behind after its first folds")
+    def _run_here(self, subset: _Subset) -> None:
+        while not subset.done:
+            if subset.n_sent and self._workers.worth_using(self._n_folds - subset.n_sent):
+                self._run_in_workers(deque([subset]), 1)
+            else:
+                task = subset.next_task(whole=False)
+                outcomes = run_task(self._score, task)
+                self._workers.note(outcomes)
+                subset.receive(task, outcomes)
+
+    def _run_in_workers(self, begun: deque[_Subset], n_left: int) -> None:
+        """Keep the workers busy until the first of the ``begun`` subsets is done."""
+        workers = self._workers
+        while not begun[0].done:
+            whole = workers.want_whole_subsets and n_left >= workers.size
+            while workers.have_room:
+                unsent = [s for s in begun if not s.done and s.n_sent < s.n_folds]
+                if not unsent:
                     break
-        except Exception as error:
-            self.first_error = self.first_error or error
-            failures[0] = Failure("failed", f"{type(error).__name__}: {error}")
-        return Batch(scores[None], np.array([perf_counter() - start]), failures)
+                subset = min(unsent, key=lambda candidate: candidate.risk)
+                workers.submit(subset, subset.next_task(whole=whole))
+            for subset, task, outcomes in workers.collect():
+                subset.receive(task, outcomes)

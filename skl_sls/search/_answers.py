@@ -1,0 +1,112 @@
+"""Batches as a journal stores them, and their look-up by subset.
+
+Arrays are little-endian and in base64, since printing numbers would take longer than computing
+them: ``base`` is packed bits, ``flips`` is int32, and ``folds``, ``seconds`` and ``floor`` are
+float64. ``failures`` lists a row, a status and a reason for each.
+"""
+
+from array import array
+from binascii import a2b_base64, b2a_base64
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._cache import Cache
+from ._journal_file import encode
+from ._objective import Batch, Batches, Failure, Floats, Indices, Mask
+
+
+def encode_question(base: Mask, floor: Floats | None) -> bytes:
+    """Return the JSON fields that all batches of one neighbourhood share."""
+    fields = b'"base":"%b"' % b2a_base64(np.packbits(base).data, newline=False)
+    return fields if floor is None else b'%b,"floor":"%b"' % (fields, _text(floor, "<f8"))
+
+
+def encode_batch(flips: Indices, batch: Batch) -> bytes:
+    """Return the JSON fields for the results of ``flips``."""
+    arrays = _text(flips, "<i4"), _text(batch.folds, "<f8"), _text(batch.seconds, "<f8")
+    fields = b'"flips":"%b","folds":"%b","seconds":"%b"' % arrays
+    if batch.failures:
+        failures = [[int(row), *failure] for row, failure in batch.failures.items()]
+        fields += b"," + encode({"failures": failures})
+    return fields
+
+
+class Answers:
+    """What one objective answered in earlier runs.
+
+    A timeout counts only if the subset had at least the ``timeout`` that it would get now.
+    """
+
+    def __init__(self, n_bits: int, timeout: float | None) -> None:
+        self._n_bits = n_bits
+        self._timeout = np.inf if timeout is None else timeout
+        self._cache = Cache(n_bits)
+        self._folds, self._seconds, self._floors = bytearray(), bytearray(), bytearray()
+        self._failures: dict[int, Failure] = {}
+        self._firsts = array("q")
+        self._length = 0
+
+    def add(self, record: dict[str, Any]) -> None:
+        """Take in one line of a journal."""
+        base = np.unpackbits(_array(record["base"], "u1"), count=self._n_bits).view(bool)
+        floor = _floor_key(_array(record["floor"], "<f8") if "floor" in record else None)
+        seconds = _array(record["seconds"], "<f8")
+        keys = self._cache.keys(base, _array(record["flips"], "<i4"))
+        for row, status, reason in record.get("failures", ()):
+            self._failures[self._length + row] = Failure(status, reason)
+            # Under another key, these neither answer for the plain subset nor hide its answer.
+            if status == "raced":
+                keys[row] ^= floor
+            elif status == "timeout" and seconds[row] < self._timeout:
+                keys[row] = ~keys[row]
+        self._cache.add(keys, self._length)
+        self._folds += a2b_base64(record["folds"])
+        self._seconds += seconds.tobytes()
+        self._floors += floor.tobytes() * len(keys)
+        self._firsts.append(self._length)
+        self._length += len(keys)
+
+    def find(self, base: Mask, flips: Indices, floor: Floats | None) -> Indices:
+        """Return the row that answers for each flip under this floor, or -1."""
+        keys = self._cache.keys(base, flips)
+        rows = self._cache.find(keys)
+        if floor is None:
+            return rows
+        # Scores from another race hold only if they would have survived this one.
+        key = _floor_key(floor)
+        sums = self._scores(rows)[:, :-1].cumsum(axis=1)
+        behind = (sums < floor[: sums.shape[1]]).any(axis=1)
+        rows[behind & (np.frombuffer(self._floors, np.uint64)[rows] != key)] = -1
+        raced = self._cache.find(keys ^ key)
+        return np.where(raced >= 0, raced, rows)
+
+    def batches(self, rows: Indices) -> Batches:
+        """Yield some rows in the batches that they came in, so that a callback sees the same."""
+        firsts = np.frombuffer(self._firsts, np.int64).searchsorted(rows, side="right")
+        for part in np.split(rows, np.flatnonzero(firsts[1:] != firsts[:-1]) + 1):
+            yield self._batch(part)
+
+    def _batch(self, rows: Indices) -> Batch:
+        folds = self._scores(rows)
+        unscored = np.isnan(folds).any(axis=1).nonzero()[0].tolist()
+        failures = {i: self._failures[rows[i]] for i in unscored if rows[i] in self._failures}
+        return Batch(folds, np.frombuffer(self._seconds, "<f8")[rows], failures)
+
+    def _scores(self, rows: Indices) -> Floats:
+        return np.frombuffer(self._folds, "<f8").reshape(self._length, -1)[rows]
+
+
+def _floor_key(floor: Floats | None) -> np.uint64:
+    digest = blake2b(b"" if floor is None else _text(floor, "<f8"), digest_size=8).digest()
+    return np.uint64(int.from_bytes(digest))
+
+
+def _text(values: NDArray[Any], dtype: str) -> bytes:
+    return b2a_base64(values.astype(dtype, copy=False).tobytes(), newline=False)
+
+
+def _array(text: str, dtype: str) -> NDArray[Any]:
+    return np.frombuffer(a2b_base64(text), dtype)
