@@ -1,9 +1,12 @@
 """Fit the linear cost model to timings."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._models import LinearCost
+
+#: With fewer timings than this, neither an interval nor a verdict on the line means anything.
+MIN_TIMINGS = 10
 
 
 def fit_linear(weights: ArrayLike, seconds: ArrayLike) -> LinearCost:
@@ -41,3 +44,28 @@ def fit_through_origin(weights: ArrayLike, seconds: ArrayLike) -> LinearCost:
     """Return the least-squares line with no intercept, as in section 7.2 of the paper."""
     w, t = np.asarray(weights, dtype=float), np.asarray(seconds, dtype=float)
     return LinearCost(float(w @ t / (w @ w)), 0.0)
+
+
+def r_squared(seconds: NDArray[np.float64], fitted: NDArray[np.float64]) -> float:
+    """Return the centred R^2: 1 for a perfect fit, 0 for the mean, NaN if the timings are equal."""
+    if seconds.min() == seconds.max():
+        return np.nan
+    return float(1 - np.mean((seconds - fitted) ** 2) / seconds.var())
+
+
+def intervals(
+    weights: NDArray[np.int64], seconds: NDArray[np.float64]
+) -> tuple[tuple[float, float], tuple[float, float]]:
+    """Return 95% intervals for the alpha and the beta of `fit_linear`.
+
+    They come from a percentile bootstrap. The textbook formula does not apply: timing noise grows
+    with the time, and the estimates stop at zero.
+    """
+    n = len(weights)
+    if n < MIN_TIMINGS or weights.min() == weights.max():
+        return (0.0, np.inf), (0.0, np.inf)
+    rng = np.random.default_rng(0)
+    resamples = (rng.integers(n, size=n) for _ in range(1000))
+    lines = [fit_linear(weights[rows], seconds[rows]) for rows in resamples]
+    low, high = np.quantile([(line.alpha, line.beta) for line in lines], [0.025, 0.975], axis=0)
+    return (float(low[0]), float(high[0])), (float(low[1]), float(high[1]))

@@ -18,8 +18,8 @@ def iter_timings(
     max_time: float | None,
     rng: np.random.Generator,
     verbose: int,
-) -> Iterator[tuple[int, float]]:
-    """Yield ``(weight, seconds)`` as each subset is timed; see `time_sizes`."""
+) -> Iterator[tuple[NDArray[np.bool_], float]]:
+    """Yield ``(mask, seconds)`` as each subset is timed; see `time_sizes`."""
     from tqdm.auto import tqdm  # Slow to import in a notebook, and few fits get here.
 
     def subset(weight: int) -> NDArray[np.bool_]:
@@ -33,9 +33,10 @@ def iter_timings(
     measure(subset(1))
     with tqdm(sizes.tolist(), desc="Timing subsets", unit="subset", disable=not verbose) as bar:
         for weight in bar:
-            seconds = measure(subset(weight))
+            mask = subset(weight)
+            seconds = measure(mask)
             if not np.isnan(seconds):
-                yield weight, float(seconds)
+                yield mask, float(seconds)
             if time.monotonic() >= deadline:
                 return
 
@@ -55,10 +56,9 @@ def time_sizes(
     so is every call that returns NaN. After the first subset, none starts once ``max_time``
     seconds have passed. Errors and Ctrl-C reach the caller. Returns the weights and the seconds.
     """
-    rows = list(
-        iter_timings(
-            measure, n_features, n_sizes=n_sizes, max_time=max_time, rng=rng, verbose=verbose
-        )
+    timings = iter_timings(
+        measure, n_features, n_sizes=n_sizes, max_time=max_time, rng=rng, verbose=verbose
     )
+    rows = [(mask.sum(), seconds) for mask, seconds in timings]
     weights, seconds = np.array(rows, dtype=float).reshape(-1, 2).T
     return weights.astype(np.int64), seconds

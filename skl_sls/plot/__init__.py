@@ -1,0 +1,12 @@
+"""Plots, as scikit-learn style Display classes. Needs the ``plot`` extra."""
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        'skl_sls.plot needs the plot extra. In a clone of skl_sls: pip install ".[plot]"'
+    ) from error
+
+from ._cost_fit import CostFitDisplay
+
+__all__ = ["CostFitDisplay"]
