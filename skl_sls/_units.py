@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pandas.api.types import is_list_like
 
-from ._messages import nearest
+from ._lookup import ColumnFinder
 from .search._objective import NO_FLIP, Batches, Floats, Indices, Mask, Objective, flipped
 
 #: In place of a bit, for the columns that the search does not decide.
@@ -111,53 +111,6 @@ def make_units(
     _check_sizes(min_features, max_features, n_fixed, n_bits + n_fixed, n_columns)
     max_weight = n_bits if max_features is None else min(n_bits, int(max_features) - n_fixed)
     return Units(bit_of, n_bits, n_fixed, max(int(min_features) - n_fixed, 0), max_weight)
-
-
-class ColumnFinder:
-    """Finds the columns that a user's parameter refers to."""
-
-    def __init__(self, n_columns: int, names: Iterable[str] | None) -> None:
-        self.n_columns = n_columns
-        self._names = [] if names is None else [str(name) for name in names]
-        self._by_name: dict[str, list[int]] = {}
-        for position, name in enumerate(self._names):
-            self._by_name.setdefault(name, []).append(position)
-
-    def label(self, position: int) -> str:
-        """Return how a message refers to a column."""
-        return repr(self._names[position]) if self._names else str(position)
-
-    def positions(
-        self, parameter: str, value: Any, groups: Mapping[Any, Indices] | None = None
-    ) -> Indices:
-        """Read one name or position, several, or a boolean mask. A name may be a group's."""
-        if value is None:
-            value = []
-        items = list(value) if is_list_like(value) else [value]
-        if items and all(isinstance(item, bool | np.bool_) for item in items):
-            if len(items) != self.n_columns:
-                raise ValueError(
-                    f"{parameter} is a mask of length {len(items)}, "
-                    f"but X has {self.n_columns} columns."
-                )
-            return np.flatnonzero(items)
-        found = [column for item in items for column in self._find(parameter, item, groups or {})]
-        return np.unique(np.array(found, dtype=np.intp))
-
-    def _find(self, parameter: str, item: Any, groups: Mapping[Any, Indices]) -> Iterable[int]:
-        if isinstance(item, Integral) and not isinstance(item, bool):
-            if not -self.n_columns <= int(item) < self.n_columns:
-                raise ValueError(
-                    f"{parameter} has position {item}, but X has {self.n_columns} columns."
-                )
-            return [int(item) % self.n_columns]
-        if not isinstance(item, str):
-            raise ValueError(f"{parameter} takes column names or positions, got {item!r}.")
-        if item in self._by_name or item in groups:
-            return [*self._by_name.get(item, ()), *groups.get(item, ())]
-        known = [*self._names, *(name for name in groups if isinstance(name, str))]
-        problem = "which is not a column of X" if self._names else "but X has no column names"
-        raise ValueError(f"{parameter} has {str(item)!r}, {problem}.{nearest(item, known)}")
 
 
 def _groups(feature_groups: Any, finder: ColumnFinder) -> dict[Any, Indices]:

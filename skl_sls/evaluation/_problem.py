@@ -19,7 +19,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import type_of_target
 
-from .._messages import nearest
+from .._lookup import nearest
 from ..search._objective import Indices
 from ._table import as_table, is_frame
 

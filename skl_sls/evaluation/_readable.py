@@ -1,13 +1,11 @@
 """Let the estimator judge unusual values once, before the search."""
 
-from typing import Any
-
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
 from ..search._objective import Mask
 from ._fold_scorer import FoldScorer
+from ._lean import parts
 from ._problem import Problem
 from ._table import is_tame, plain_numbers, take_columns, value_range
 
@@ -38,12 +36,8 @@ def _is_suspect(problem: Problem, mask: Mask) -> bool:
     if numbers is None or not is_tame(numbers):
         return True
     # A Pipeline's tags do not pass on what its steps demand.
-    tags = [get_tags(part).input_tags for part in _parts(problem.estimator)]
+    tagged = (part for part in parts(problem.estimator) if hasattr(part, "__sklearn_tags__"))
+    tags = [get_tags(part).input_tags for part in tagged]
     if any(tag.categorical for tag in tags):
         return True  # A code may turn up in the test rows only.
     return any(tag.positive_only for tag in tags) and value_range(numbers)[0] < 0
-
-
-def _parts(estimator: Any) -> list[Any]:
-    nested = estimator.get_params().values()
-    return [estimator, *(part for part in nested if isinstance(part, BaseEstimator))]
