@@ -1,28 +1,46 @@
 """One fit: choose the evaluator, search, and let the real estimator confirm the result."""
 
+import os
+import sys
+import warnings
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import FitFailedWarning
 
+from ._checkpoint import as_first_run, folds_digest, open_journal
+from ._progress import ProgressBar
 from ._units import Units
-from .cost._models import Cost
+from .cost._fit import fit_linear
+from .cost._models import Cost, LinearCost
 from .cost._prior import prior_cost
 from .cost._timing import time_sizes
-from .evaluation._accelerated import accelerate
+from .evaluation._accelerated import AcceleratedEvaluator, accelerate
 from .evaluation._family import Unsupported
 from .evaluation._generic import GenericEvaluator
 from .evaluation._problem import Problem
-from .search._budget import Budget
+from .evaluation._readable import check_readable
+from .evaluation._warnings import warnings_once
+from .search._budget import Budget, Progress
 from .search._gate import ITSELF, Gate
 from .search._history import History
+from .search._journal import Journal
 from .search._objective import Floats, Mask, Objective
+from .search._parameters import is_number
 from .search._walk import Steps
 from .strategy._plan import Plan, Settings
 
+Evaluator = GenericEvaluator | AcceleratedEvaluator
+
 # With ties that the real estimator breaks in its own way, its favourite may lie a few rows down.
 _MAX_CONFIRMED = 5
+_MAX_REASONS = 3
+_MAX_REASON_LENGTH = 300
+_MEASURE_SECONDS = 5.0
 
 
 class _Disagreement(Exception):
@@ -39,6 +57,41 @@ class Outcome:
     stop_reason: str
     steps: Steps
     evaluator: str
+    interrupt: KeyboardInterrupt | None = None
+
+    def conclude(self) -> None:
+        """Pass on Ctrl-C, or sum up the failures. Either may raise, so publish first."""
+        if self.interrupt:
+            raise self.interrupt
+        counts = np.bincount(self.history.rows["failure"], minlength=len(self.history.failures))
+        failures = [
+            (count, failure.reason[:_MAX_REASON_LENGTH])
+            for failure, count in zip(self.history.failures, counts.tolist(), strict=True)
+            if count and failure.status in ("failed", "timeout")
+        ]
+        if failures:
+            commonest = sorted(failures, key=lambda failure: -failure[0])[:_MAX_REASONS]
+            warnings.warn(
+                f"{sum(count for count, _ in failures)} of {len(self.history)} subsets failed and "
+                "could not be selected. history_ has each one's reason; the commonest:"
+                + "".join(f"\n  {count} x {reason}" for count, reason in commonest),
+                FitFailedWarning,
+                stacklevel=3,
+            )
+
+
+def check_run_parameters(n_jobs: Any, eval_timeout: Any, checkpoint: Any, verbose: Any) -> None:
+    """Raise a ValueError that names the first of these parameters to be wrong."""
+    if not (n_jobs is None or (is_number(n_jobs) and isinstance(n_jobs, Integral) and n_jobs)):
+        raise ValueError(f"n_jobs must be an integer other than 0, or None, got {n_jobs!r}.")
+    if not (eval_timeout is None or (is_number(eval_timeout) and 0 < eval_timeout <= 4e6)):
+        raise ValueError(
+            f"eval_timeout must be seconds above 0 and up to 4e6, or None, got {eval_timeout!r}."
+        )
+    if not (checkpoint is None or (isinstance(checkpoint, str | os.PathLike) and checkpoint)):
+        raise ValueError(f"checkpoint must be a path or None, got {checkpoint!r}.")
+    if not (isinstance(verbose, Integral | np.bool_) and int(verbose) >= 0):
+        raise ValueError(f"verbose must be an integer that is not negative, got {verbose!r}.")
 
 
 @dataclass
@@ -50,66 +103,149 @@ class Run:
     settings: Settings
     budget: Budget
     seed: int
-    cost_model: Any
-    accelerate: bool
+    #: Read for its parameters alone.
+    selector: Any
 
     def execute(self) -> Outcome:
-        """Search, and return the outcome."""
-        with ExitStack() as self._stack:
-            self._generic = self._evaluator = GenericEvaluator(self.problem)
-            self._real: dict[bytes, Floats] = {}
-            if self.accelerate:
-                try:
-                    self._evaluator = self._stack.enter_context(accelerate(self.problem))
-                    return self._search()
-                except (Unsupported, _Disagreement):
-                    self._evaluator = self._generic
-            return self._search()
+        """Search, and return the outcome. After Ctrl-C that is the best so far, if there is one."""
+        self._journal: Journal | None = None
+        self._current: tuple[Gate, Plan, Evaluator] | None = None
+        try:
+            with warnings_once(), ExitStack() as self._stack:
+                return self._execute()
+        except KeyboardInterrupt as interrupt:
+            if self._current is None or not self._current[0].ranked().size:
+                raise
+            return self._outcome(int(self._current[0].ranked()[0]), "interrupted", interrupt)
 
-    def _search(self) -> Outcome:
-        objective = self.units.wrap(self._evaluator)
-        plan = Plan(self.problem, self.units, self.settings, self._cost(objective), self.seed)
-        gate = plan.gate(objective, self.budget)
-        reason = plan.search(gate, on_start=lambda: self._check_start(gate))
+    def _execute(self) -> Outcome:
+        check_readable(self.problem, self.units.columns(np.ones(self.units.n_bits, dtype=bool)))
+        if self.selector.checkpoint is not None:
+            journal = open_journal(self.selector, self.problem, self.units)
+            self._journal = self._stack.enter_context(journal)
+            self.problem, self.seed = as_first_run(
+                journal, self.selector.estimator, self.problem, self.seed
+            )
+        if self.selector.accelerate:
+            try:
+                if self.selector.eval_timeout is not None:
+                    raise Unsupported("eval_timeout needs the fits to run in other processes")
+                return self._search(self._accelerated(self.problem))
+            except Unsupported as reason:
+                self._say(f"Not accelerated: {reason}.")
+            except _Disagreement:
+                self._current = None
+                self._say("Not accelerated after all: the real estimator gave another score.")
+        return self._search(self._generic(self.problem))
+
+    def _search(self, evaluator: Evaluator) -> Outcome:
+        self._say(f"Scoring subsets with the {evaluator.name} evaluator.")
+        self._evaluator = evaluator
+        self._real: dict[bytes, Floats] = {}
+        cost = self._cost()
+        plan = Plan(self.problem, self.units, self.settings, cost, self.seed)
+        watched = self.selector.verbose or self.budget.callback
+        budget = replace(self.budget, callback=self._report if watched else None)
+        gate = plan.gate(self._objective("search", evaluator, self.problem), budget)
+        self._current = gate, plan, evaluator
+        with ExitStack() as stack:
+            if self.selector.verbose:
+                self._bar = stack.enter_context(ProgressBar(gate.budget, gate.space.size))
+            reason = plan.search(gate, on_start=lambda: self._check_start(gate))
         if not gate.ranked().size:
             failure = list(gate.history.failures)[1]
             raise ValueError(
                 f"estimator={self.problem.estimator!r} failed on all {len(gate.history)} subsets "
                 f"that were tried. The first: {failure.reason}"
-            ) from self._generic.first_error
-        row = self._confirm(gate, plan)
-        return Outcome(gate.history, row, gate.penalty, reason, plan.steps, self._evaluator.name)
+            ) from evaluator.first_error
+        return self._outcome(self._confirm(gate, plan), reason)
 
-    def _cost(self, objective: Objective) -> Cost:
-        if self.cost_model is None:
-            return prior_cost(self.units.n_bits)
-        if callable(self.cost_model):
-            return self.cost_model
-        from .cost._fit import fit_linear
+    def _outcome(self, row: int, reason: str, stop: KeyboardInterrupt | None = None) -> Outcome:
+        assert self._current
+        gate, plan, evaluator = self._current
+        return Outcome(gate.history, row, gate.penalty, reason, plan.steps, evaluator.name, stop)
 
-        def measure(bits: Mask) -> float:
-            return sum(batch.seconds.sum() for batch in objective(bits, ITSELF))
+    def _accelerated(self, problem: Problem) -> Evaluator:
+        return self._stack.enter_context(accelerate(problem, n_jobs=self.selector.n_jobs))
 
-        rng = np.random.default_rng(self.seed)
-        timings = time_sizes(measure, self.units.n_bits, n_sizes=12, max_time=5, rng=rng, verbose=0)
-        return fit_linear(*timings)
+    def _generic(self, problem: Problem) -> Evaluator:
+        n_jobs, timeout = self.selector.n_jobs, self.selector.eval_timeout
+        evaluator = GenericEvaluator(problem, n_jobs=n_jobs, eval_timeout=timeout)
+        return self._stack.enter_context(evaluator)
+
+    def _over_bits(self, evaluator: Evaluator) -> Objective:
+        if isinstance(evaluator, GenericEvaluator):
+            # Unlike `Units.wrap`, this lets workers take the flips of several groups at once.
+            return partial(evaluator, columns=self.units.columns)
+        return self.units.wrap(evaluator)
+
+    def _objective(self, purpose: str, evaluator: Evaluator, problem: Problem) -> Objective:
+        """Return ``evaluator`` as an objective over bits, behind the journal if there is one."""
+        objective = self._over_bits(evaluator)
+        if self._journal is None:
+            return objective
+        # With the folds in the tag, a release that draws others finds no stale answers.
+        tag = f"{purpose} {evaluator.name} {folds_digest(problem.folds)[:8]}"
+        return self._journal.wrap(tag, objective)
 
     def _open(self, tag: str, problem: Problem) -> Objective:
         """Return the kind of evaluator that the search used, for other folds."""
-        if self._evaluator is self._generic:
-            return self.units.wrap(GenericEvaluator(problem))
-        return self.units.wrap(self._stack.enter_context(accelerate(problem)))
+        generic = isinstance(self._evaluator, GenericEvaluator)
+        evaluator = self._generic(problem) if generic else self._accelerated(problem)
+        return self._objective(tag, evaluator, problem)
+
+    def _cost(self) -> Cost:
+        model = self.selector.cost_model
+        if model is None:
+            return prior_cost(self.units.n_bits)
+        if callable(model):
+            return model
+        if self._journal is None:
+            return LinearCost(*self._measure())
+        return LinearCost(*self._journal.remember(f"cost {self._evaluator.name}", self._measure))
+
+    def _measure(self) -> tuple[float, float]:
+        """Return the slope and the intercept of the evaluator's time, over the allowed sizes."""
+        units, rng = self.units, np.random.default_rng(self.seed)
+        objective = self._over_bits(self._evaluator)
+        # The timing loop counts sizes from 1.
+        offset = units.min_weight - 1
+
+        def seconds(sized: Mask) -> float:
+            bits = rng.permutation(units.n_bits) < offset + sized.sum()
+            (batch,) = objective(bits, ITSELF)
+            return np.nan if np.isnan(batch.folds).any() else batch.seconds[0]
+
+        limit = min(_MEASURE_SECONDS, (self.budget.max_time or np.inf) / 10)
+        span = units.max_weight - offset
+        sizes, times = time_sizes(seconds, span, n_sizes=12, max_time=limit, rng=rng, verbose=0)
+        # With no timing, the search will find out and report what is wrong.
+        line = fit_linear(sizes + offset, times) if times.size else prior_cost(units.n_bits)
+        return line.alpha, line.beta
+
+    def _report(self, progress: Progress) -> Any:
+        """Show the bar and call the user's callback, both in terms of columns."""
+        n_features = progress.n_features + self.units.n_fixed
+        progress = replace(progress, best=self.units.columns(progress.best), n_features=n_features)
+        if self.selector.verbose:
+            self._bar.show(progress)
+        return self.budget.callback and self.budget.callback(progress)
+
+    def _say(self, text: str) -> None:
+        if self.selector.verbose:
+            print(text, file=sys.stderr)
 
     def _check_start(self, gate: Gate) -> None:
-        if self._evaluator is not self._generic and gate.best_row >= 0:
+        if isinstance(self._evaluator, AcceleratedEvaluator) and gate.best_row >= 0:
             self._real_folds(gate.best)
 
     def _confirm(self, gate: Gate, plan: Plan) -> int:
         """Return the best finalist, and put the real estimator's score for it in the history."""
         finalists = plan.finalists(gate, self._open)[:_MAX_CONFIRMED]
-        if self._evaluator is self._generic:
+        if isinstance(self._evaluator, GenericEvaluator):
             return int(finalists[0])
-        rows, values = gate.history.rows, []
+        rows = gate.history.rows
+        values: list[float] = []
         for row in finalists:
             penalty = gate.penalty * rows["weight"][row]
             if values and max(values) >= rows["score"][row] - penalty - 1e-12:
@@ -120,10 +256,12 @@ class Run:
 
     def _real_folds(self, bits: Mask) -> Floats:
         """Return the real estimator's scores, if the accelerated evaluator agrees with them."""
+        assert isinstance(self._evaluator, AcceleratedEvaluator)
         if bits.tobytes() not in self._real:
-            columns = self.units.columns(bits)
-            (batch,) = self._generic(columns, ITSELF)
-            if not self._evaluator.agrees(columns, batch.folds[0]):
+            # A few fits would not repay starting workers.
+            real = GenericEvaluator(self.problem, n_jobs=1)
+            (batch,) = self._objective("check", real, self.problem)(bits, ITSELF)
+            if not self._evaluator.agrees(self.units.columns(bits), batch.folds[0]):
                 raise _Disagreement
             self._real[bits.tobytes()] = batch.folds[0]
         return self._real[bits.tobytes()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +11,10 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._run import Outcome, Run
+from ._run import Outcome, Run, check_run_parameters
 from ._units import make_units
 from .cost._fit import fit_linear
 from .evaluation._problem import make_problem, make_router
-from .evaluation._readable import check_readable
 from .evaluation._table import column_names
 from .search._budget import Budget, Progress
 from .search._objective import Mask
@@ -70,9 +70,20 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         Stop at, and select, the first subset with this score: the paper's threshold tau.
     accelerate : bool, default=True
         Score subsets without refitting where the model allows. The scores are the same.
+    n_jobs : int, optional
+        How many fits run at once, on joblib's active backend; -1 is all cores. The result is the
+        same for any value.
+    eval_timeout : float, optional
+        Seconds that one subset's folds may take together. A subset that runs longer is stopped
+        and cannot be selected. Fits then run in other processes, and are not accelerated.
+    checkpoint : path, optional
+        A journal of the scores so far. The same call resumes from it, and a larger budget
+        continues. In a folder, each problem gets a journal of its own.
     callback : callable, optional
         Gets a `skl_sls.search.Progress` after each batch of evaluations, and stops the search by
         returning True.
+    verbose : int, default=0
+        1 shows a progress bar, and says which evaluator runs and why.
     random_state : int, NumPy generator or None
         Seeds the walk, and an estimator or a shuffling splitter that has no seed of its own.
 
@@ -87,7 +98,8 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         Distinct subsets scored.
     stop_reason_ : str
         The name of the limit that ended the search; ``"exhausted"`` if nothing was left to reach;
-        or ``"stalled"`` if the walk had all but stopped reaching new subsets.
+        ``"stalled"`` if the walk had all but stopped reaching new subsets; or ``"interrupted"``
+        after Ctrl-C, which leaves the best subset so far.
     history_ : DataFrame
         One row for each distinct subset: ``step``, ``move``, ``n_features``, ``score``,
         ``seconds``, ``status`` and, where there is no score, the ``reason``.
@@ -133,7 +145,11 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         patience: int | None = None,
         target_score: float | None = None,
         accelerate: bool = True,
+        n_jobs: int | None = None,
+        eval_timeout: float | None = None,
+        checkpoint: str | PathLike[str] | None = None,
         callback: Callable[[Progress], Any] | None = None,
+        verbose: int = 0,
         random_state: Any = None,
     ) -> None:
         self.estimator = estimator
@@ -156,7 +172,11 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self.patience = patience
         self.target_score = target_score
         self.accelerate = accelerate
+        self.n_jobs = n_jobs
+        self.eval_timeout = eval_timeout
+        self.checkpoint = checkpoint
         self.callback = callback
+        self.verbose = verbose
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
@@ -198,9 +218,10 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             min_features=self.min_features,
             max_features=self.max_features,
         )
-        check_readable(problem, units.columns(np.ones(units.n_bits, dtype=bool)))
-        run = Run(problem, units, settings, budget, seed, self.cost_model, self.accelerate)
-        self._publish(run, run.execute())
+        run = Run(problem, units, settings, budget, seed, self)
+        outcome = run.execute()
+        self._publish(run, outcome)
+        outcome.conclude()
         return self
 
     @property
@@ -228,6 +249,7 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             raise ValueError(f"cost_model must be None, 'measure' or a cost model, got {cost!r}.")
         if not isinstance(self.accelerate, bool | np.bool_):
             raise ValueError(f"accelerate must be True or False, got {self.accelerate!r}.")
+        check_run_parameters(self.n_jobs, self.eval_timeout, self.checkpoint, self.verbose)
         return Settings(**settings), Budget(**limits)
 
     def _publish(self, run: Run, outcome: Outcome) -> None:

@@ -1,6 +1,7 @@
 """The evaluator for any estimator and any scorer."""
 
 from collections import deque
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -78,10 +79,17 @@ class GenericEvaluator:
     def __exit__(self, *_: object) -> None:
         self._workers.close()
 
-    def __call__(self, base: Mask, flips: Indices, floor: Floats | None = None) -> Batches:
-        waiting = (
-            _Subset(flipped(base, flip), self._n_folds, floor, self._timeout) for flip in flips
-        )
+    def __call__(
+        self,
+        base: Mask,
+        flips: Indices,
+        floor: Floats | None = None,
+        *,
+        columns: Callable[[Mask], Mask] = np.asarray,
+    ) -> Batches:
+        """Be an objective over the columns, or over bits that ``columns`` turns into them."""
+        masks = (columns(flipped(base, flip)) for flip in flips)
+        waiting = (_Subset(mask, self._n_folds, floor, self._timeout) for mask in masks)
         begun: deque[_Subset] = deque()
         for n_left in range(len(flips), 0, -1):
             if begun or self._workers.worth_using(n_left * self._n_folds):

@@ -6,7 +6,7 @@ and no state. They are found by subset, and so serve a search that takes another
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from functools import partial
 from hashlib import blake2b
@@ -27,8 +27,9 @@ class Journal:
     """The answers of all objectives of one fit, and whatever else a replay needs.
 
     ``problem`` describes, by name, all that must be the same for the answers to hold. If ``path``
-    is a folder, the file in it is named after the problem. ``timeout`` is the seconds that an
-    evaluation may take in this run.
+    is a folder, the file in it is named after the problem. Where ``problem`` leaves out one of the
+    ``optional`` names, any recorded value will do. ``timeout`` is the seconds that an evaluation
+    may take in this run.
     """
 
     def __init__(
@@ -36,7 +37,9 @@ class Journal:
         path: str | os.PathLike[str],
         problem: Mapping[str, str],
         n_bits: int,
+        *,
         timeout: float | None = None,
+        optional: Collection[str] = (),
     ) -> None:
         self._notes: dict[str, Any] = {}
         self._answers: dict[str, Answers] = {}
@@ -44,7 +47,9 @@ class Journal:
         try:
             header = self._file.header()
             if header is not None:
-                self._check(header["problem"], problem)
+                recorded = header["problem"]
+                taken = {name: recorded[name] for name in optional if name in recorded}
+                self._check(recorded, {**taken, **problem})
             for record in self._file.records():
                 if "note" in record:
                     self._notes[record["note"]] = record["value"]
@@ -96,7 +101,7 @@ class Journal:
 
     def _check(self, recorded: Mapping[str, str], problem: Mapping[str, str]) -> None:
         differences = [
-            f"{name} was {recorded.get(name, 'not set')} and is now {problem.get(name, 'not set')}"
+            f"{name} was {recorded.get(name, 'unset')} and is now {problem.get(name, 'unset')}"
             for name in {**problem, **recorded}
             if recorded.get(name) != problem.get(name)
         ]
