@@ -9,21 +9,27 @@ import numpy as np
 from ..cost._models import Cost
 from ._checks import check_init, check_integer, check_neighborhood
 from ._family import cold_family, warm_family
-from ._landscapes import MAX_BITS, Landscape
-from ._logs import log_cost_table
+from ._hitting_time import cheapest_solver
+from ._landscapes import MAX_BITS, Landscape, check_landscape
+from ._logs import from_log, log_cost_table
+from ._minimax import Minimax, minimax, restart_probs
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    """The settings that :func:`recommend` chose."""
+    """The settings that :func:`recommend` chose, which also describes the attributes."""
 
     noise_prob: float
     restart_prob: float
     greedy: str
+    worst_regret: float
+    noise_range: tuple[float, float]
+    restart_range: tuple[float, float]
+    assumptions: str
 
     @property
     def params(self) -> dict[str, Any]:
-        """The settings, ready for ``set_params`` or ``maximize``."""
+        """The three settings, as keywords for ``set_params``, ``maximize`` or ``hitting_time``."""
         return {
             "noise_prob": self.noise_prob,
             "restart_prob": self.restart_prob,
@@ -39,16 +45,104 @@ def recommend(
     init: str | float = "uniform",
     landscapes: Iterable[Landscape] | None = None,
 ) -> Recommendation:
-    """Choose the settings with the lowest expected cost over a family of landscapes."""
+    """Choose Pn, Pr and the Greedy flag from the Markov chain of the search.
+
+    A setting's regret on a landscape is its expected cost over that of the best setting there.
+    The setting with the least worst regret over a family of landscapes is returned.
+
+    Parameters
+    ----------
+    cost : callable
+        The cost of one evaluation: a cost model, or a function of the number of features.
+    n_features : int
+        The number of features to choose from, up to ten million.
+    neighborhood : "full", "first" or int, default="full"
+        The neighbourhood that the search will use.
+    init : "uniform", "auto" or float, default="uniform"
+        Where restarts land. A float is the probability that each feature is chosen. "auto" is
+        the selector's default, a few flips from the best subset so far.
+    landscapes : iterable of landscapes, default=None
+        Your own family, each of ``n_features`` bits, solved exactly with its optima as the
+        target. The default is a slope and three deceptive variants of it; beyond 12 features its
+        target is the region around the optimum.
+
+    Returns
+    -------
+    Recommendation
+        ``noise_prob``, ``restart_prob``, ``greedy``
+            The settings; ``params`` holds them as a dict.
+        ``worst_regret``
+            Their worst regret over the family.
+        ``noise_range``, ``restart_range``
+            How far each probability can move alone before the worst regret rises by 10%.
+        ``assumptions``
+            The family, the target and the start, in words.
+
+    Examples
+    --------
+    >>> from skl_sls.cost import LinearCost
+    >>> recommend(LinearCost(1, 1), 12).params
+    {'noise_prob': 0.3, 'restart_prob': 0.03, 'greedy': 'soft'}
+    >>> recommend(LinearCost(1, 1), 12, neighborhood=2).greedy
+    'strict'
+    """
     check_integer("n_features", n_features, 1, MAX_BITS)
     sample_size = check_neighborhood(neighborhood, n_features)
     log_costs = log_cost_table(cost, n_features)
+    if np.isneginf(log_costs).all():
+        raise ValueError(f"cost must be positive for some number of features, got {cost!r}.")
+    if landscapes is not None:
+        return _for_landscapes(landscapes, cost, n_features, neighborhood, init)
     if isinstance(init, str) and init == "auto":
-        family = warm_family(log_costs)
+        family = warm_family(log_costs, sample_size)
     else:
-        family = cold_family(log_costs, check_init(init, "'uniform', 'auto'"))
-    grid = np.meshgrid([0.05, 0.1, 0.2, 0.3, 0.4, 0.6], [0.003, 0.01, 0.03, 0.1], [True, False])
-    noise, restart, soft = (a.ravel() for a in grid)
-    best = family.chain(sample_size).log_hitting_time(noise, restart, soft).mean(axis=0).argmin()
-    flag = "soft" if soft[best] else "strict"
-    return Recommendation(float(noise[best]), float(restart[best] / family.stride), flag)
+        family = cold_family(log_costs, sample_size, check_init(init, "'uniform', 'auto'"))
+    # Pr stays above 0, so that a landscape outside the family cannot hold the search for ever.
+    choice = minimax(family.chain.log_hitting_time, restart_probs(2))
+    return _publish(choice, family.assumptions, family.stride)
+
+
+def _for_landscapes(
+    landscapes: Iterable[Landscape],
+    cost: Cost,
+    n_features: int,
+    neighborhood: str | int,
+    init: str | float,
+) -> Recommendation:
+    density = check_init(init, "'uniform' (when landscapes are given)")
+    members = list(landscapes) if isinstance(landscapes, Iterable) else []
+    if not members:
+        raise ValueError(
+            f"landscapes must be a list of one or more landscapes, got {landscapes!r}."
+        )
+    for landscape in members:
+        check_landscape(landscape)
+        if landscape.n_bits != n_features:
+            raise ValueError(
+                f"landscapes must have n_features={n_features} bits, "
+                f"got {landscape!r} with {landscape.n_bits}."
+            )
+    solvers = [cheapest_solver(landscape, cost, neighborhood, density) for landscape in members]
+    # The way to an optimum takes about n steps, so useful values of Pr go down to well under 1/n.
+    restarts = np.append(0, restart_probs(2 + round(np.log10(n_features))))
+    choice = minimax(lambda *settings: np.array([solve(*settings) for solve in solvers]), restarts)
+    assumptions = (
+        f"One of the given landscapes: {', '.join(map(repr, members))}. The target is any of its "
+        f"optima. A restart sets each bit with probability {density:g}."
+    )
+    return _publish(choice, assumptions, 1.0)
+
+
+def _publish(choice: Minimax, assumptions: str, stride: float) -> Recommendation:
+    restart_prob, low, high = (
+        float(f"{value / stride:.2g}") for value in (choice.restart_prob, *choice.restart_range)
+    )
+    return Recommendation(
+        noise_prob=choice.noise_prob,
+        restart_prob=restart_prob,
+        greedy="soft" if choice.soft else "strict",
+        worst_regret=float(from_log(choice.log_regret.max())),
+        noise_range=(float(choice.noise_range[0]), float(choice.noise_range[1])),
+        restart_range=(low, high),
+        assumptions=assumptions,
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._checks import Floats, Ints
-from ._logs import log, log_sum
+from ._logs import log, log_add, log_sum
 
 
 class Steps:
@@ -59,12 +59,12 @@ class Steps:
         greedy = log_sum(self._paid + class_cost, axis=0)
         noise = log_sum(self._noise + class_cost, axis=0)
         local = _mix(greedy, noise, noise_prob, restart_prob)
-        return np.logaddexp(local, log(restart_prob) + restart_cost)
+        return log_add(local, log(restart_prob) + restart_cost)
 
 
 def _mix(greedy: Floats, noise: Floats, noise_prob: Floats, restart_prob: Floats) -> Floats:
     """Weigh two logarithms by the chances of a Greedy and of a Noise step."""
-    return np.logaddexp(
+    return log_add(
         greedy + log((1 - restart_prob) * (1 - noise_prob)),
         noise + log((1 - restart_prob) * noise_prob),
     )
