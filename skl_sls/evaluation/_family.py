@@ -22,7 +22,7 @@ class FoldData:
     """One fold, as the last step of the user's Pipeline would see it with every column chosen."""
 
     #: Finite; float32 where the real estimator would get float32, else float64. Sparse only for a
-    #: family that accepts it. Keep a reference only to what is needed: folds are built in turn.
+    #: family that accepts it. Keep a reference only to what is needed: few are held at once.
     X_train: Any
     X_test: Any
     #: For a classifier, positions in ``classes``; for a regressor, the targets as float64.
@@ -33,6 +33,9 @@ class FoldData:
     response: Response
     #: The bytes that this fold may spend on caches and scratch space, beside copies of the data.
     memory: int
+    #: The arrays above are in C order. The real estimator's would be in Fortran order, as a
+    #: frame's are, which changes how NumPy rounds its sums.
+    column_major: bool = False
 
 
 class Prediction(NamedTuple):

@@ -1,0 +1,189 @@
+"""The evaluator that asks a family of models for a whole neighbourhood at once."""
+
+from functools import cached_property
+from itertools import product
+from time import perf_counter
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn import get_config
+
+from ..search._objective import NO_FLIP, Batch, Batches, Failure, Floats, Indices, Mask, flipped
+from ._family import Family, Unsupported
+from ._fold_scorer import FoldScorer
+from ._problem import Problem
+from ._threads import Threads
+from .families import final_step, find_family
+
+if TYPE_CHECKING:
+    from ._scoring import Metric
+
+#: The caller can stop between blocks, so each should take about this long at most.
+_BLOCK_SECONDS = 0.15
+#: A block's predictions for one fold should still be in the processor's cache when they are scored.
+_BLOCK_BYTES = 2**23
+#: Blocks start this small, and grow by at most this factor once their cost is known.
+_GROWTH = 8
+
+
+def accelerate(problem: Problem, *, n_jobs: int | None = None) -> "AcceleratedEvaluator":
+    """Return an accelerated evaluator, or raise `Unsupported` with the reason why there is none."""
+    entry = find_family(problem.estimator)
+    if entry is None:
+        name = type(final_step(problem.estimator)).__name__
+        raise Unsupported(f"{name} has no accelerated evaluator")
+    # Imported late, like the family, because it loads numba.
+    from ._preparation import Preparation
+
+    family = entry.load()
+    threads = Threads(effective_n_jobs(n_jobs))
+    folds: dict[int, tuple[Family, Metric]] = {}
+    try:
+        preparation = Preparation(problem, family)
+        with threads:
+            threads.run(
+                lambda fold: folds.update({fold: preparation.build(fold)}),
+                range(len(problem.folds)),
+                preparation.threads_that_fit(threads),
+            )
+    except (ValueError, TypeError, AttributeError) as error:
+        # The generic evaluator meets the same error, and reports it as the estimator's.
+        raise Unsupported(f"{type(error).__name__}: {error}") from error
+    return AcceleratedEvaluator(problem, [folds[fold] for fold in sorted(folds)], threads)
+
+
+class AcceleratedEvaluator:
+    """Scores flips with one family model for each fold, and with the real estimator when unsure.
+
+    It uses its threads only inside a ``with`` block.
+    """
+
+    def __init__(
+        self, problem: Problem, folds: list[tuple[Family, "Metric"]], threads: Threads
+    ) -> None:
+        self._problem = problem
+        self._models = [model for model, _ in folds]
+        self._metrics = [metric for _, metric in folds]
+        self._threads = threads
+        self.name = self._models[0].name
+        #: The first exception that an evaluation raised.
+        self.first_error: Exception | None = None
+        #: How many fold scores came from the real estimator.
+        self.n_refits = 0
+        self._base = b""
+        # One thread's seconds for the last move, and for each flip of the last block.
+        self._move_seconds = self._flip_seconds = 0.0
+        flip_bytes = max(metric.truth.prediction_bytes() for metric in self._metrics)
+        # Scoring makes a few temporary arrays as large as the predictions.
+        allowed = min(_BLOCK_BYTES, int(get_config()["working_memory"] * 2**20) // 8)
+        self._largest_block = max(1, allowed // flip_bytes)
+        self._block = min(_GROWTH, self._largest_block)
+
+    def __enter__(self) -> Self:
+        self._threads.__enter__()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._threads.__exit__(*error)
+
+    def __call__(self, base: Mask, flips: Indices, floor: Floats | None = None) -> Batches:
+        flips = np.ascontiguousarray(flips, dtype=np.intp)
+        done = 0
+        while done < len(flips):
+            block = flips[done : done + self._block]
+            done += len(block)
+            start = perf_counter()
+            self._move(base)
+            scores = self._score(base, block)
+            seconds = np.full(len(block), (perf_counter() - start) / len(block))
+            if np.isfinite(scores).all():
+                yield Batch(scores, seconds, {})
+            else:
+                yield from self._refit(base, block, scores, seconds)
+
+    def agrees(self, mask: Mask, real_fold_scores: Floats) -> bool:
+        """Tell whether the real estimator's scores for ``mask`` bear out ours."""
+        self._move(mask)
+        for model, metric, real in zip(self._models, self._metrics, real_fold_scores, strict=True):
+            values, unsure = model.predict(np.array([NO_FLIP], dtype=np.intp))
+            score = np.nan if unsure[0] else metric.scores(values)[0]
+            if not np.isfinite(score):
+                continue
+            excess = abs(score - real) - model.tolerance * max(1.0, abs(real))
+            if not (excess <= 0 or excess <= metric.slack(values[0], model.undecided())):
+                return False
+        return True
+
+    def _move(self, base: Mask) -> None:
+        key = base.tobytes()
+        if key == self._base:
+            return
+        # An interrupt can leave the folds at different bases.
+        self._base = b""
+        # The models may keep it, and the caller may change its own later.
+        base = base.copy()
+        count = self._threads.worthwhile(self._move_seconds)
+        start = perf_counter()
+        self._threads.run(lambda model: model.move(base), self._models, count)
+        self._move_seconds = (perf_counter() - start) * count
+        self._base = key
+
+    def _score(self, base: Mask, flips: Indices) -> Floats:
+        """Return the families' scores, with NaN where they have none."""
+        scores = np.full((len(flips), len(self._models)), np.nan)
+        size = np.count_nonzero(base)
+        if size <= 1:
+            some_left = flips != (base.argmax() if size else NO_FLIP)
+            if not some_left.all():
+                if some_left.any():
+                    scores[some_left] = self._score(base, flips[some_left])
+                return scores
+
+        def score(task: tuple[int, slice]) -> None:
+            fold, part = task
+            values, unsure = self._models[fold].predict(flips[part])
+            n_unsure = np.count_nonzero(unsure)
+            if not n_unsure:
+                scores[part, fold] = self._metrics[fold].scores(values)
+            elif n_unsure < len(unsure):
+                scores[part, fold][~unsure] = self._metrics[fold].scores(values[~unsure])
+
+        count = self._threads.worthwhile(self._flip_seconds * len(flips))
+        # Whole folds would not share out evenly.
+        width = -(-len(flips) // count)
+        parts = [slice(first, first + width) for first in range(0, len(flips), width)]
+        start = perf_counter()
+        self._threads.run(score, product(range(len(self._models)), parts), count)
+        seconds = max(perf_counter() - start, 1e-9) / len(flips)
+        self._flip_seconds = seconds * count
+        trusted = max(self._block, _GROWTH * len(flips))
+        self._block = max(count, min(int(_BLOCK_SECONDS / seconds), trusted, self._largest_block))
+        return scores
+
+    @cached_property
+    def _real(self) -> FoldScorer:
+        return FoldScorer(self._problem)
+
+    def _refit(self, base: Mask, flips: Indices, scores: Floats, seconds: Floats) -> Batches:
+        """Fill the gaps in a block's scores from the real estimator, yielding as time passes."""
+        first, spent = 0, 0.0
+        failures: dict[int, Failure] = {}
+        for row in np.flatnonzero(~np.isfinite(scores).all(axis=1)).tolist():
+            if spent > _BLOCK_SECONDS:
+                yield Batch(scores[first:row], seconds[first:row], failures)
+                first, spent, failures = row, 0.0, {}
+            start = perf_counter()
+            mask = flipped(base, flips[row])
+            try:
+                for fold in np.flatnonzero(~np.isfinite(scores[row])).tolist():
+                    self.n_refits += 1
+                    scores[row, fold] = np.nan
+                    scores[row, fold] = self._real(mask, fold)
+            except Exception as error:
+                self.first_error = self.first_error or error
+                failures[row - first] = Failure("failed", f"{type(error).__name__}: {error}")
+            elapsed = perf_counter() - start
+            seconds[row] += elapsed
+            spent += elapsed
+        yield Batch(scores[first:], seconds[first:], failures)

@@ -1,0 +1,170 @@
+"""Checks that a family can stand in for the estimator, and builds its model of each fold."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import clone, is_classifier
+from sklearn.utils import assert_all_finite
+from sklearn.utils.multiclass import check_classification_targets
+
+from ..search._objective import Floats, Indices
+from ._family import Family, FoldData, Unsupported
+from ._metrics import Truth
+from ._preprocessing import check_columnwise, only_weights, preprocess, unpack
+from ._problem import Problem
+from ._scoring import Metric, Scoring
+from ._threads import Threads
+
+#: About what building the folds costs for each value in ``X``, outside the GIL.
+_SECONDS_PER_VALUE = 1e-8
+
+
+class Preparation:
+    """What all folds share. Raises `Unsupported`, or the error that the real estimator would."""
+
+    def __init__(self, problem: Problem, family: type[Family]) -> None:
+        self._problem = problem
+        self._family = family
+        self._X, self._column_major = _numeric(problem.X)
+        n_rows = self._X.shape[0]
+        *self._steps, (self._model, self._weights) = unpack(
+            problem.estimator, problem.fit_params, n_rows
+        )
+        for step in self._steps:
+            check_columnwise(step.estimator)
+        if not self._steps:
+            assert_all_finite(self._X, input_name="X")
+        _check_settings(self._model, family)
+        if sparse.issparse(self._X) and not family.accepts_sparse:
+            raise Unsupported(f"sparse X is not supported for {type(self._model).__name__}")
+        self._score_weights = only_weights(problem.score_params, n_rows)
+        self._classes, self._y = _targets(self._model, problem.y)
+        self._scoring = Scoring(problem, self._model, self._classes)
+        self._memory = int(get_config()["working_memory"] * 2**20) // len(problem.folds)
+        self._try_model()
+
+    def _try_model(self) -> None:
+        """Fit a few made-up rows, so that the estimator itself judges its parameters."""
+        y = np.tile(np.arange(3.0) if self._classes is None else self._classes, 3)
+        X = np.random.default_rng(0).random((len(y), 2))
+        params = {} if self._weights is None else {"sample_weight": np.ones(len(y))}
+        with warnings.catch_warnings(action="ignore"):
+            clone(self._model).fit(
+                sparse.csr_matrix(X) if sparse.issparse(self._X) else X, y, **params
+            )
+
+    def threads_that_fit(self, threads: Threads) -> int:
+        """Return how many folds to build at once: each holds a copy of ``X`` while it is built."""
+        size = self._X.size
+        room = self._memory * len(self._problem.folds) // (16 * size + 1)
+        return max(1, min(room, threads.worthwhile(size * _SECONDS_PER_VALUE)))
+
+    def build(self, fold: int) -> tuple[Family, Metric]:
+        """Return the fold's model, and the metric that scores its predictions."""
+        train, test = self._problem.folds[fold]
+        X_train, X_test = self._rows(train), self._rows(test)
+        column_major = self._column_major
+        if self._steps:
+            if column_major:
+                X_train, X_test = np.asfortranarray(X_train), np.asfortranarray(X_test)
+            X_train, X_test = preprocess(self._steps, X_train, X_test, train)
+            column_major = not sparse.issparse(X_train) and not X_train.flags.c_contiguous
+            X_train, X_test = _floating(X_train), _floating(X_test)
+            for part in (X_train, X_test):
+                assert_all_finite(part, input_name="X")
+
+        y_train, y_test, classes = self._y[train], self._y[test], self._classes
+        if classes is not None:
+            seen = np.bincount(y_train, minlength=len(classes)) > 0
+            if seen.sum() < 2:
+                raise Unsupported("a fold trains on one class")
+            # Classes that the fold never saw come last, where no prediction can match them.
+            position = np.argsort(np.argsort(~seen, kind="stable"))
+            y_train, y_test, classes = position[y_train], position[y_test], classes[seen]
+        data = FoldData(
+            X_train,
+            X_test,
+            y_train,
+            classes,
+            _cut(self._weights, train),
+            self._scoring.response,
+            self._memory,
+            column_major,
+        )
+        truth = Truth(y_test, _cut(self._score_weights, test), classes, self._scoring.response)
+        return self._family(self._model, data), self._scoring.metric(truth, test)
+
+    def _rows(self, rows: Indices) -> Any:
+        return _floating(self._X[rows])
+
+
+def _cut(weights: Floats | None, rows: Indices) -> Floats | None:
+    if weights is None:
+        return None
+    if not weights[rows].any():
+        raise Unsupported("all of a fold's weights are zero")
+    return weights[rows]
+
+
+def _floating(X: Any) -> Any:
+    dtype = np.float32 if X.dtype == np.float32 else np.float64
+    return X.astype(dtype, copy=False) if sparse.issparse(X) else np.ascontiguousarray(X, dtype)
+
+
+def _numeric(X: Any) -> tuple[Any, bool]:
+    """Return ``X`` as an array or CSR matrix, and whether it reaches estimators by columns."""
+    if sparse.issparse(X):
+        _check_dtype(X.dtype)
+        return X.tocsr(), False
+    if not hasattr(X, "columns"):
+        X = np.asarray(X)
+        _check_dtype(X.dtype)
+        return X, False
+    if isinstance(X, pd.DataFrame):
+        dtypes = {getattr(dtype, "numpy_dtype", dtype) for dtype in set(X.dtypes)}
+    else:
+        dtypes = {np.asarray(X[name]).dtype for name in X.columns}
+    for dtype in dtypes:
+        _check_dtype(dtype)
+    if np.dtype(np.float32) in dtypes and len(dtypes) > 1:
+        raise Unsupported("X mixes float32 with other types, so precision varies with the subset")
+    dtype = np.result_type(*dtypes)
+    if isinstance(X, pd.DataFrame) and not all(isinstance(d, np.dtype) for d in set(X.dtypes)):
+        # scikit-learn reads the nullable types as float64.
+        return np.ascontiguousarray(X.to_numpy(np.float64, na_value=np.nan)), True
+    return np.ascontiguousarray(X.to_numpy(), dtype), True
+
+
+def _check_dtype(dtype: Any) -> None:
+    if not isinstance(dtype, np.dtype) or not (dtype.kind in "biu" or dtype.char in "fd"):
+        raise Unsupported(f"X has values of type {dtype}")
+
+
+def _targets(model: Any, y: Any) -> tuple[Any, Any]:
+    """Return a classifier's labels and each row's position in them, or None and the targets."""
+    y = np.asarray(y)
+    if y.ndim != 1:
+        raise Unsupported("y is not one-dimensional")
+    if is_classifier(model):
+        classes, positions = np.unique(y, return_inverse=True)
+        check_classification_targets(classes[:20] if classes.dtype.kind in "biuU" else y)
+        return classes, positions
+    if y.dtype.kind not in "biuf":
+        raise Unsupported(f"y has values of type {y.dtype}")
+    assert_all_finite(y, input_name="y")
+    return None, y.astype(np.float64)
+
+
+def _check_settings(model: Any, family: type[Family]) -> None:
+    defaults = type(model)().get_params(deep=False)
+    for name, value in model.get_params(deep=False).items():
+        allowed = family.supported.get(name, ())
+        # Every run fixes the seed. A family whose settings would use it must leave those out.
+        if allowed is None or name == "random_state":
+            continue
+        if np.ndim(value) or not any(value == option for option in (defaults[name], *allowed)):
+            raise Unsupported(f"{type(model).__name__}({name}={value!r}) is not supported")

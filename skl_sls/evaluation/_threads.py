@@ -1,0 +1,72 @@
+"""Runs short tasks on a few threads, the caller's among them."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from functools import cache
+from typing import Self, TypeVar
+
+from sklearn import config_context, get_config
+from threadpoolctl import ThreadpoolController
+
+_Task = TypeVar("_Task")
+
+#: Waking a thread and trading the GIL with it cost more than they save on less work than this.
+_WORTHWHILE_SECONDS = 1e-3
+
+# Finding the loaded libraries takes milliseconds, which is as long as a small search.
+_libraries = cache(ThreadpoolController)
+
+
+class Threads:
+    """While entered, has ``count`` threads and keeps BLAS to one, so sums round the same way."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._pool: ThreadPoolExecutor | None = None
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        if self._count > 1:
+            self._pool = self._stack.enter_context(ThreadPoolExecutor(self._count - 1))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._pool = None
+        self._stack.close()
+
+    def worthwhile(self, seconds: float) -> int:
+        """Return how many threads to put on work that would take one thread this long."""
+        if self._pool is None:
+            return 1
+        return max(1, min(self._count, int(2 * seconds / _WORTHWHILE_SECONDS)))
+
+    def run(self, work: Callable[[_Task], None], tasks: Iterable[_Task], count: int) -> None:
+        """Do all the tasks, on ``count`` threads."""
+        if self._pool is None or count == 1:
+            for task in tasks:
+                work(task)
+            return
+        queue = deque(tasks)
+        config = get_config()
+
+        def drain() -> None:
+            # scikit-learn's configuration belongs to a thread.
+            with config_context(**config):
+                while True:
+                    try:
+                        task = queue.popleft()
+                    except IndexError:
+                        return
+                    work(task)
+
+        others = [self._pool.submit(drain) for _ in range(count - 1)]
+        try:
+            drain()
+        finally:
+            queue.clear()
+            wait(others)
+        for other in others:
+            other.result()

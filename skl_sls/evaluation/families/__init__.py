@@ -1,0 +1,54 @@
+"""The table of accelerated families. A family's module is imported when it is first used."""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from sklearn.pipeline import Pipeline
+
+from .._family import Family
+
+
+class Entry(NamedTuple):
+    """Where a family is defined."""
+
+    module: str
+    name: str
+
+    def load(self) -> type[Family]:
+        """Import the family."""
+        family: type[Family] = getattr(import_module(self.module, __name__), self.name)
+        return family
+
+
+#: By public name, so that looking an estimator up imports no other.
+FAMILIES = {
+    "sklearn.naive_bayes.GaussianNB": Entry("._gaussian_nb", "GaussianNBFamily"),
+    "sklearn.naive_bayes.BernoulliNB": Entry("._discrete_nb", "BernoulliNBFamily"),
+    "sklearn.naive_bayes.MultinomialNB": Entry("._discrete_nb", "MultinomialNBFamily"),
+    "sklearn.linear_model.LinearRegression": Entry("._ridge", "RidgeFamily"),
+    "sklearn.linear_model.Ridge": Entry("._ridge", "RidgeFamily"),
+    "sklearn.linear_model.RidgeClassifier": Entry("._ridge", "RidgeFamily"),
+    "sklearn.linear_model.LogisticRegression": Entry("._logistic", "LogisticFamily"),
+    "sklearn.discriminant_analysis.LinearDiscriminantAnalysis": Entry("._lda", "LDAFamily"),
+    "sklearn.neighbors.KNeighborsClassifier": Entry("._neighbors", "NeighborsFamily"),
+    "sklearn.neighbors.KNeighborsRegressor": Entry("._neighbors", "NeighborsFamily"),
+    "sklearn.svm.SVC": Entry("._svm", "SVMFamily"),
+    "sklearn.svm.SVR": Entry("._svm", "SVMFamily"),
+}
+
+
+def final_step(estimator: Any) -> Any:
+    """Return the model at the end of any nesting of Pipelines."""
+    while type(estimator) is Pipeline and estimator.steps:
+        estimator = estimator.steps[-1][1]
+    return estimator
+
+
+def find_family(estimator: Any) -> Entry | None:
+    """Return the entry for the exact class of ``estimator``, or of its Pipeline's last step."""
+    kind = type(final_step(estimator))
+    for path, entry in FAMILIES.items():
+        module, _, name = path.rpartition(".")
+        if name == kind.__name__ and getattr(import_module(module), name) is kind:
+            return entry
+    return None

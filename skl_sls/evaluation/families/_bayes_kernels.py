@@ -1,0 +1,248 @@
+"""Kernels of the naive Bayes families.
+
+A class's *cost* for a row is minus their joint log likelihood: an offset, plus one term for each
+chosen column. The terms' sums are kept as ``high + low``, with the rounding errors in ``low``
+(Knuth's two-sum), so that taking a term away leaves no trace of it, however large it was.
+
+Arrays have test rows on their last axis, along which the loops are vectorised. A row whose answer
+rounding could change is *rough*: it gets the label ``ROUGH``, or NaN for its probabilities.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...search._objective import NO_FLIP, Floats, Indices, Mask
+from .._kernel import kernel
+
+ROUGH = -1
+Labels = NDArray[np.int32]
+
+#: Rows are taken this many at a time, so that their sums stay in the first-level cache.
+_TILE = 256
+#: The error in a log probability that is let pass.
+_LOG_ERROR = 1e-10
+#: A class that costs this much more than the best has less than 1e-17 of its probability.
+_NEGLIGIBLE = 40.0
+
+
+@kernel
+def _two_sum(high: float, low: float, term: float) -> tuple[float, float]:
+    total = high + term
+    kept = total - high
+    return total, low + ((high - (total - kept)) + (term - kept))
+
+
+@kernel
+def _label(
+    costs: Floats, n: int, rounding: float, scale: float, scratch: Floats, out: Labels
+) -> bool:
+    """Write the cheapest class of a tile's ``n`` rows to ``out``, and tell whether any is rough.
+
+    A cost's error is at most ``rounding * (|cost| + scale)``.
+    """
+    for row in range(n):
+        first, other = costs[0, row], costs[1, row]
+        scratch[0, row] = other if other < first else first
+        scratch[1, row] = first if other < first else other
+        scratch[2, row] = 1.0 if other < first else 0.0
+    for label in range(2, len(costs)):
+        for row in range(n):
+            cost, best, second = costs[label, row], scratch[0, row], scratch[1, row]
+            beaten = best if best > cost else cost
+            scratch[0, row] = cost if cost < best else best
+            scratch[1, row] = beaten if beaten < second else second
+            held = scratch[2, row]
+            scratch[2, row] = max(held, np.float64(label) if cost < best else 0.0)
+    rough = False
+    for row in range(n):
+        best = scratch[0, row]
+        clear = scratch[1, row] - best > 2 * rounding * (abs(best) + scale)
+        winner = scratch[2, row]
+        out[row] = np.int32(winner if clear else np.float64(ROUGH))
+        rough |= not clear
+    return rough
+
+
+@kernel
+def _normalise(costs: Floats, n: int, rounding: float, scale: float, out: Floats) -> bool:
+    """Write the probabilities of a tile's rows to ``out``, and tell whether any is rough."""
+    rough = False
+    for row in range(n):
+        winner = 0
+        for label in range(1, len(costs)):
+            if costs[label, row] < costs[winner, row]:
+                winner = label
+        best, gap, rest = costs[winner, row], np.inf, 0.0
+        for label in range(len(costs)):
+            if label != winner:
+                gap = min(gap, costs[label, row] - best)
+                out[row, label] = np.exp(best - costs[label, row])
+                rest += out[row, label]
+        error = rounding * (abs(best) + scale)
+        if error < _LOG_ERROR or gap > _NEGLIGIBLE + 2 * error:
+            # Rounded as scikit-learn rounds it, for that decides which rows tie near 1.
+            top = np.exp(-best - (np.log1p(rest) - best))
+            out[row, winner] = 1.0
+            for label in range(len(costs)):
+                out[row, label] *= top
+        else:
+            out[row] = np.nan
+            rough = True
+    return rough
+
+
+@kernel
+def _gaussian_offsets(
+    variance: Floats, prior_cost: Floats, chosen: Indices, epsilon: float, out: Floats
+) -> float:
+    """Write each class's offset to ``out``, and return the size of what was added up."""
+    scale = 0.0
+    for label in range(len(out)):
+        total = size = 0.0
+        for column in chosen:
+            term = 0.5 * np.log(2 * np.pi * (variance[column, label] + epsilon))
+            total += term
+            size += abs(term)
+        out[label] = total + prior_cost[label]
+        scale = max(scale, size)
+    return scale
+
+
+@kernel
+def gaussian_move(
+    columns: NDArray[Any],
+    moments: Floats,
+    prior_cost: Floats,
+    epsilons: Floats,
+    base: Mask,
+    held: Mask,
+    sums: Floats,
+    offsets: Floats,
+    state: Floats,
+) -> None:
+    """Bring ``held``, ``sums``, ``offsets`` and ``state`` (epsilon, scale) to ``base``."""
+    mean, variance = moments[0], moments[1]
+    chosen = np.flatnonzero(base)
+    epsilon, n_changes = 0.0, 0
+    for column in range(len(base)):
+        n_changes += base[column] != held[column]
+        if base[column]:
+            epsilon = max(epsilon, epsilons[column])
+    afresh = epsilon != state[0] or n_changes >= len(chosen)
+    if not afresh:
+        # Beyond this, the errors in ``low`` would have errors that matter.
+        for value in sums[0].ravel():
+            afresh |= not value < 1e15
+    if afresh:
+        sums.fill(0.0)
+        held.fill(False)
+    for column in range(len(base)):
+        if base[column] != held[column]:
+            held[column] = base[column]
+            for label in range(len(offsets)):
+                centre = mean[column, label]
+                weight = (0.5 if base[column] else -0.5) / (variance[column, label] + epsilon)
+                x, high, low = columns[column], sums[0, label], sums[1, label]
+                for row in range(len(x)):
+                    term = (x[row] - centre) * (x[row] - centre) * weight
+                    high[row], low[row] = _two_sum(high[row], low[row], term)
+    state[0] = epsilon
+    state[1] = _gaussian_offsets(variance, prior_cost, chosen, epsilon, offsets)
+
+
+@kernel
+def gaussian_predict(
+    columns: NDArray[Any],
+    moments: Floats,
+    prior_cost: Floats,
+    epsilons: Floats,
+    base: Mask,
+    sums: Floats,
+    base_offsets: Floats,
+    state: Floats,
+    roundings: Floats,
+    lone_roundings: Floats,
+    least_epsilon: float,
+    flips: Indices,
+    labels: Labels,
+    probabilities: Floats,
+) -> Mask:
+    """Fill whichever of ``labels`` and ``probabilities`` has room. Tell which flips are rough.
+
+    ``roundings`` bounds the relative error by subset size, and ``lone_roundings`` by column for a
+    subset of one. Under ``least_epsilon`` every row is rough.
+    """
+    mean, variance = moments[0], moments[1]
+    n_classes, n_rows = sums.shape[1:]
+    chosen = np.flatnonzero(base)
+    top, runner_up = -1, 0.0
+    for column in chosen:
+        if top < 0 and epsilons[column] == state[0]:
+            top = column
+        else:
+            runner_up = max(runner_up, epsilons[column])
+
+    offsets = np.empty((len(flips), n_classes))
+    plans = np.empty((len(flips), 4))
+    for i, flip in enumerate(flips):
+        sign = 0 if flip == NO_FLIP else -1 if base[flip] else 1
+        epsilon, scale = state[0], state[1]
+        if sign > 0:
+            epsilon = max(epsilon, epsilons[flip])
+        elif sign < 0 and flip == top:
+            epsilon = runner_up
+        if epsilon == state[0]:
+            for label in range(n_classes):
+                offsets[i, label] = base_offsets[label]
+        else:
+            scale = _gaussian_offsets(variance, prior_cost, chosen, epsilon, offsets[i])
+        largest = 0.0
+        for label in range(n_classes if sign else 0):
+            term = 0.5 * np.log(2 * np.pi * (variance[flip, label] + epsilon))
+            offsets[i, label] += sign * term
+            largest = max(largest, abs(term))
+        rounding = roundings[len(chosen) + sign]
+        if len(chosen) + sign == 1:
+            kept = flip if sign > 0 else chosen[1] if chosen[0] == flip else chosen[0]
+            rounding = lone_roundings[kept]
+        if epsilon < least_epsilon:
+            rounding = np.nan
+        plans[i, 0], plans[i, 1] = sign, epsilon
+        plans[i, 2], plans[i, 3] = rounding, 2 * (scale + largest) + 1
+
+    rough = np.zeros(len(flips), dtype=np.bool_)
+    costs, scratch = np.empty((n_classes, _TILE)), np.empty((3, _TILE))
+    for start in range(0, n_rows, _TILE):
+        n = min(_TILE, n_rows - start)
+        # Unsigned, so that indexing needs no check for negative positions.
+        first, rows = np.uint64(start), np.uint64(n)
+        for i, flip in enumerate(flips):
+            sign, epsilon, rounding, scale = plans[i, 0], plans[i, 1], plans[i, 2], plans[i, 3]
+            if epsilon == state[0]:
+                for label in range(n_classes):
+                    centre, offset = mean[flip, label], offsets[i, label]
+                    weight = 0.5 * sign / (variance[flip, label] + epsilon) if sign else 0.0
+                    for row in range(rows):
+                        gap = columns[flip, first + row] - centre
+                        high = sums[0, label, first + row] + gap * gap * weight
+                        costs[label, row] = high + sums[1, label, first + row] + offset
+            else:
+                # Smoothing follows the subset's largest variance, so every term is new.
+                for label in range(n_classes):
+                    for row in range(rows):
+                        costs[label, row] = offsets[i, label]
+                for position in range(len(chosen) + (sign > 0)):
+                    column = chosen[position] if position < len(chosen) else flip
+                    for label in range(0 if sign < 0 and column == flip else n_classes):
+                        centre = mean[column, label]
+                        weight = 0.5 / (variance[column, label] + epsilon)
+                        for row in range(rows):
+                            gap = columns[column, first + row] - centre
+                            costs[label, row] += gap * gap * weight
+            if len(labels):
+                rough[i] |= _label(costs, n, rounding, scale, scratch, labels[i, start:])
+            else:
+                rough[i] |= _normalise(costs, n, rounding, scale, probabilities[i, start:])
+    return rough
