@@ -24,9 +24,7 @@ class ColumnFinder:
     def __init__(self, n_columns: int, names: Iterable[str] | None) -> None:
         self.n_columns = n_columns
         self._names = [] if names is None else [str(name) for name in names]
-        self._by_name: dict[str, list[int]] = {}
-        for position, name in enumerate(self._names):
-            self._by_name.setdefault(name, []).append(position)
+        self._by_name = {name: position for position, name in enumerate(self._names)}
 
     def label(self, position: int) -> str:
         """Return how a message refers to a column."""
@@ -58,8 +56,10 @@ class ColumnFinder:
             return [int(item) % self.n_columns]
         if not isinstance(item, str):
             raise ValueError(f"{parameter} takes column names or positions, got {item!r}.")
-        if item in self._by_name or item in groups:
-            return [*self._by_name.get(item, ()), *groups.get(item, ())]
+        if item in self._by_name:
+            return [self._by_name[item]]
+        if item in groups:
+            return groups[item]
         known = [*self._names, *(name for name in groups if isinstance(name, str))]
         problem = "which is not a column of X" if self._names else "but X has no column names"
         raise ValueError(f"{parameter} has {str(item)!r}, {problem}.{nearest(item, known)}")

@@ -7,14 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, MetaEstimatorMixin
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import MetaEstimatorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from ._run import Outcome, Run, check_run_parameters
+from ._transform import TableSelector
 from ._units import make_units
 from .cost._fit import fit_linear
 from .evaluation._problem import make_problem, make_router
+from .evaluation._readable import blank_the_rest, read_columns
 from .evaluation._table import column_names
 from .search._budget import Budget, Progress
 from .search._objective import Mask
@@ -22,7 +23,7 @@ from .search._parameters import check_parameters, is_word, make_seed
 from .strategy._plan import Settings
 
 
-class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
+class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
     """Select the features that give an estimator its best cross-validated score.
 
     The search is SLS4CFF: a walk over subsets made of Greedy, Noise and Restart steps.
@@ -31,10 +32,12 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     ----------
     estimator : estimator
         The model that judges a subset. It may be a Pipeline. It is cloned, never fitted itself.
+        A ColumnTransformer's lists of columns are cut to each subset; see `SelectedModel`.
     scoring : str or callable, optional
         As in `~sklearn.model_selection.cross_val_score`. By default the estimator's ``score``.
     cv : int, splitter or iterable, default=5
-        Folds are drawn once, so all subsets are compared on the same ones.
+        Folds are drawn once, so all subsets are compared on the same ones. A number of folds
+        keeps each of ``groups`` whole.
     min_features, max_features : int, default=1 and None
         Bounds on the subset's size. A group counts as one, and included features count.
     include, exclude : names or positions, optional
@@ -217,7 +220,9 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             feature_groups=self.feature_groups,
             min_features=self.min_features,
             max_features=self.max_features,
+            readable=read_columns(problem),
         )
+        problem = blank_the_rest(problem, units.allowed)
         run = Run(problem, units, settings, budget, seed, self)
         outcome = run.execute()
         self._publish(run, outcome)
@@ -253,7 +258,7 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return Settings(**settings), Budget(**limits)
 
     def _publish(self, run: Run, outcome: Outcome) -> None:
-        validate_data(self, run.problem.X, skip_check_array=True)
+        self._remember_columns(run.problem.X)
         self._units, self._history = run.units, outcome.history
         rows = outcome.history.rows
         self.support_ = run.units.columns(outcome.history.subset(outcome.row))
@@ -265,7 +270,3 @@ class SLS4CFFSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self.noise_prob_ = outcome.steps.noise_prob
         self.restart_prob_ = outcome.steps.restart_prob
         self.evaluator_ = outcome.evaluator
-
-    def _get_support_mask(self) -> Mask:
-        check_is_fitted(self)
-        return self.support_

@@ -28,6 +28,11 @@ class Units:
     min_weight: int
     max_weight: int
 
+    @property
+    def allowed(self) -> Mask:
+        """The columns that some subset has."""
+        return self.bit_of != _EXCLUDED
+
     def columns(self, bits: Mask) -> Mask:
         """Return the columns that ``bits`` stands for, with the included ones."""
         # The two markers are negative, so they index the two entries at the end.
@@ -79,11 +84,13 @@ def make_units(
     feature_groups: Any = None,
     min_features: int = 1,
     max_features: int | None = None,
+    readable: Mask | None = None,
 ) -> Units:
     """Check the constraints and number the free units in the order of their first columns.
 
     Sizes count a group as one, and count included units. Including or excluding one column of a
-    group does so for the whole group.
+    group does so for the whole group. A unit with no ``readable`` column is left out unless it is
+    included.
     """
     finder = ColumnFinder(n_columns, names)
     groups = _groups(feature_groups, finder)
@@ -106,6 +113,8 @@ def make_units(
     included = np.isin(unit_of, unit_of[wanted])
     bit_of[included] = _INCLUDED
     free = ~included & ~np.isin(unit_of, unit_of[unwanted])
+    if readable is not None:
+        free &= np.isin(unit_of, unit_of[readable])
     free_units, bit_of[free] = np.unique(unit_of[free], return_inverse=True)
     n_bits, n_fixed = len(free_units), len(np.unique(unit_of[wanted]))
     _check_sizes(min_features, max_features, n_fixed, n_bits + n_fixed, n_columns)
@@ -149,11 +158,11 @@ def _check_sizes(least: Any, most: Any, n_fixed: int, n_units: int, n_columns: i
     if most is not None and n_fixed > most:
         raise ValueError(f"include holds {n_fixed} features, more than max_features={most}.")
     if not n_units:
-        raise ValueError(f"exclude leaves none of the {n_columns} columns of X.")
+        raise ValueError("exclude leaves no column of X that the estimator reads.")
     if least > n_columns:
         raise ValueError(f"min_features={least} is above the {n_columns} columns of X.")
     if least > n_units:
         raise ValueError(
-            f"min_features={least} is above the {n_units} features that exclude and "
-            "feature_groups leave; a group counts as one."
+            f"min_features={least} is above the {n_units} features on offer. A group counts as one, "
+            "and a column that is excluded, or that the estimator drops, does not count."
         )

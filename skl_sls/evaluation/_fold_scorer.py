@@ -1,5 +1,6 @@
 """The real estimator's score for one subset on one fold."""
 
+import math
 from copy import deepcopy
 from numbers import Real
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from sklearn.base import clone, is_classifier
 
 from ..search._objective import Indices, Mask
 from ._layout import Layout
-from ._lean import direct_metric, fit_tree, is_plain_tree, is_stock
+from ._lean import direct_metric, fit_tree, ignores_labels, is_plain_tree, is_stock
 from ._problem import Params, Problem
 from ._restrict import restrict, restrict_params, survey
 from ._table import is_tame, plain_numbers, take_columns, take_rows
@@ -24,7 +25,7 @@ class _Subset(NamedTuple):
     estimator: Any
     X: Any
     fit_params: Params
-    #: ``X`` is finite float32, with one row per column, for `fit_tree`.
+    #: ``X`` is finite float32 in column order, for `fit_tree`.
     for_tree: bool = False
 
 
@@ -42,8 +43,14 @@ class FoldScorer:
         self._metric = direct_metric(problem)
         self._latest: _Subset | None = None
         self._validated = False
-        self._targets = np.asarray(problem.y) if self._metric else None
-        self._tree_data = self._prepare_trees() if self._metric else None
+        self._takes_arrays = not self._lists_columns and ignores_labels(problem)
+        self._y = np.asarray(problem.y) if self._takes_arrays else problem.y
+        self._numbers = None
+        if self._takes_arrays and is_plain_tree(problem):
+            self._numbers = plain_numbers(problem.X)
+            tree = problem.estimator
+            if self._metric is not None and is_classifier(tree) and tree.class_weight is None:
+                self._y = np.unique(self._y, return_inverse=True)[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.problem,)
@@ -54,9 +61,10 @@ class FoldScorer:
         if subset is None or subset.key != mask.tobytes():
             self._latest = subset = None  # Never hold two subsets' columns.
             self._latest = subset = self._subset(mask)
+        train, test = self.problem.folds[fold]
         # Parameters that have passed scikit-learn's checks once would pass them every time.
         with config_context(skip_parameter_validation=self._validated or None):
-            score = self._score_tree(subset, fold) if subset.for_tree else self._score(subset, fold)
+            score = self._score(subset, self._fit(subset, train), test)
         self._validated = self._is_stock and not self._lists_columns
         return score
 
@@ -72,56 +80,38 @@ class FoldScorer:
         # A copy of an unfitted estimator is a clone that does not inspect every constructor.
         return deepcopy(estimator) if self._is_stock else clone(estimator)
 
-    def _prepare_trees(self) -> tuple[Any, Any] | None:
-        problem = self.problem
-        if sparse.issparse(problem.X) or not is_plain_tree(problem):
-            return None
-        numbers, y = plain_numbers(problem.X), self._targets
-        if is_classifier(problem.estimator) and problem.estimator.class_weight is None:
-            y = np.unique(np.asarray(y), return_inverse=True)[1]
-        return None if numbers is None else (numbers, y)
-
     def _subset(self, mask: Mask) -> _Subset:
         problem, key = self.problem, mask.tobytes()
-        if self._tree_data is not None and mask.any():
-            columns = self._tree_data[0].T[mask]
-            if is_tame(columns):
-                columns = columns.astype(np.float32, order="C", copy=False)
-                return _Subset(key, problem.estimator, columns, problem.fit_params, for_tree=True)
-        fit_params = restrict_params(problem.fit_params, self._layout, mask)
-        return _Subset(key, *self.prepare(mask), fit_params)
+        if self._numbers is not None and mask.any() and is_tame(X := self._numbers.T[mask].T):
+            X = np.asfortranarray(X, dtype=np.float32)
+            return _Subset(key, problem.estimator, X, problem.fit_params, for_tree=True)
+        estimator, X = self.prepare(mask)
+        if self._takes_arrays and mask.any() and (numbers := plain_numbers(X)) is not None:
+            X = numbers
+        return _Subset(key, estimator, X, restrict_params(problem.fit_params, self._layout, mask))
 
-    def _score(self, subset: _Subset, fold: int) -> float:
-        problem = self.problem
-        train, test = problem.folds[fold]
-        n_rows = problem.X.shape[0]
+    def _fit(self, subset: _Subset, rows: Indices) -> Any:
+        params = cut_params(subset.fit_params, rows, subset.X.shape[0])
+        if subset.for_tree:
+            # A tree reads one column at a time, so keep each of them together in memory.
+            return fit_tree(subset.estimator, subset.X.T.take(rows, 1).T, self._y[rows], **params)
         model = self._fresh(subset.estimator)
-        model.fit(*self._rows(subset.X, train), **cut_params(subset.fit_params, train, n_rows))
+        model.fit(*self._rows(subset, rows), **params)
+        return model
+
+    def _score(self, subset: _Subset, model: Any, rows: Indices) -> float:
+        params = cut_params(self.problem.score_params, rows, subset.X.shape[0])
+        data = self._rows(subset, rows)
         if self._metric is not None:
-            predicted = np.asarray(model.predict(take_rows(subset.X, test)))
-            score = self._metric(take_rows(self._targets, test), predicted, self._weights(test))
-            if np.isfinite(score):
+            X, y = data
+            predicted = model.predict(X, check_input=False) if subset.for_tree else model.predict(X)
+            score = self._metric(np.asarray(y), np.asarray(predicted), params.get("sample_weight"))
+            if math.isfinite(score):
                 return score
-        score_params = cut_params(problem.score_params, test, n_rows)
-        return _number(problem.scorer(model, *self._rows(subset.X, test), **score_params))
+        return _number(self.problem.scorer(model, *data, **params))
 
-    def _score_tree(self, subset: _Subset, fold: int) -> float:
-        assert self._tree_data is not None
-        assert self._metric is not None
-        y = self._tree_data[1]
-        train, test = self.problem.folds[fold]
-        fit_params = cut_params(subset.fit_params, train, len(y))
-        model = fit_tree(subset.estimator, subset.X.take(train, 1).T, y[train], **fit_params)
-        predicted = model.predict(subset.X.take(test, 1).T, check_input=False)
-        score = self._metric(y[test], predicted, self._weights(test))
-        return score if np.isfinite(score) else self._score(subset._replace(X=subset.X.T), fold)
-
-    def _rows(self, X: Any, rows: Indices) -> list[Any]:
-        return [take_rows(part, rows) for part in (X, self.problem.y) if part is not None]
-
-    def _weights(self, rows: Indices) -> Any:
-        weights = self.problem.score_params.get("sample_weight")
-        return np.asarray(weights, dtype=float)[rows] if np.ndim(weights) else None
+    def _rows(self, subset: _Subset, rows: Indices) -> list[Any]:
+        return [take_rows(part, rows) for part in (subset.X, self._y) if part is not None]
 
 
 def _number(score: Any) -> float:

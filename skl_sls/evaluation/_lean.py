@@ -18,11 +18,10 @@ from sklearn.tree import (
     ExtraTreeRegressor,
 )
 
-from ..search._objective import Floats
 from ._problem import Problem
 
 #: Takes the true targets, the predictions and the weights or None.
-Metric = Callable[[Any, Any, Floats | None], float]
+Metric = Callable[[Any, Any, Any], float]
 
 _TREES = (DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor)
 _per_thread = threading.local()
@@ -41,11 +40,27 @@ def is_stock(estimator: Any) -> bool:
     return all(m.startswith("sklearn.") and not m.startswith("sklearn.frozen") for m in modules)
 
 
+def ignores_labels(problem: Problem) -> bool:
+    """Tell whether nothing in the estimator or the scorer can tell a numeric frame from an array."""
+    functions = (v for v in problem.estimator.get_params().values() if not isinstance(v, type))
+    return (
+        _has_one_target(problem)
+        and is_stock(problem.estimator)
+        and not any(map(callable, functions))
+        and isinstance(problem.scoring, str | None)
+        and all(name.endswith("sample_weight") for name in problem.fit_params)
+    )
+
+
+def _has_one_target(problem: Problem) -> bool:
+    return problem.y is not None and not sparse.issparse(problem.y) and len(problem.y.shape) == 1
+
+
 def direct_metric(problem: Problem) -> Metric | None:
     """Return the scorer's metric, without its checks, if it is accuracy or R^2 of one target."""
-    if problem.y is None or sparse.issparse(problem.y) or np.ndim(problem.y) != 1:
+    if not (_has_one_target(problem) and is_stock(problem.estimator)):
         return None
-    if not set(problem.score_params) <= {"sample_weight"} or not is_stock(problem.estimator):
+    if any(name != "sample_weight" or np.ndim(v) != 1 for name, v in problem.score_params.items()):
         return None
     last = problem.estimator
     while isinstance(last, Pipeline):
@@ -62,17 +77,18 @@ def direct_metric(problem: Problem) -> Metric | None:
     return _r2 if scoring == "r2" and np.asarray(problem.y).dtype.kind in "fiu" else None
 
 
-def _accuracy(truth: Any, predicted: Any, weights: Floats | None) -> float:
+def _accuracy(truth: Any, predicted: Any, weights: Any) -> float:
     hits = truth == predicted.reshape(truth.shape)
     if weights is None:
         return np.count_nonzero(hits) / len(hits)
-    return float(np.average(hits, weights=weights))
+    return float(np.average(hits, weights=np.asarray(weights)))
 
 
-def _r2(truth: Any, predicted: Any, weights: Floats | None) -> float:
+def _r2(truth: Any, predicted: Any, weights: Any) -> float:
     """Return NaN in the special cases, which are the scorer's to decide."""
     if predicted.dtype != np.float64 or truth.dtype.itemsize < 8 or len(truth) < 2:
         return np.nan
+    weights = None if weights is None else np.asarray(weights)
     factor = 1.0 if weights is None else weights
     residual = np.sum(factor * (truth - predicted.reshape(truth.shape)) ** 2)
     total = np.sum(factor * (truth - np.average(truth, weights=weights)) ** 2)
@@ -84,12 +100,15 @@ def is_plain_tree(problem: Problem) -> bool:
     tree = problem.estimator
     return (
         type(tree) in _TREES
+        and not sparse.issparse(problem.X)
         and isinstance(tree.random_state, Integral)
-        and tree.monotonic_cst is None
         and tree.criterion != "poisson"  # Its check of the targets would be skipped.
-        and set(problem.fit_params) <= {"sample_weight"}
-        and (is_classifier(tree) or bool(np.isfinite(np.asarray(problem.y, dtype=float)).all()))
+        and (is_classifier(tree) or _is_finite(np.asarray(problem.y)))
     )
+
+
+def _is_finite(y: Any) -> bool:
+    return y.dtype.kind in "fiu" and bool(np.isfinite(y).all())
 
 
 def fit_tree(tree: Any, X: Any, y: Any, **params: Any) -> Any:

@@ -1,13 +1,48 @@
-"""Let the estimator judge unusual values once, before the search."""
+"""Settle, before the search, which columns the estimator reads and whether it can."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.utils import get_tags
 
 from ..search._objective import Mask
 from ._fold_scorer import FoldScorer
+from ._layout import Layout
 from ._lean import parts
 from ._problem import Problem
-from ._table import is_tame, plain_numbers, take_columns, value_range
+from ._restrict import survey
+from ._table import is_frame, is_tame, plain_numbers, take_columns, value_range
+
+
+def read_columns(problem: Problem) -> Mask:
+    """Return the columns that reach the model: all, unless a ColumnTransformer drops some."""
+    return survey(problem.estimator, Layout.of(problem.X))[0]
+
+
+def blank_the_rest(problem: Problem, allowed: Mask) -> Problem:
+    """Put zeros in the columns that no subset has, if that leaves a table of clean numbers.
+
+    An excluded identifier or a column with gaps would otherwise rule out acceleration.
+    """
+    X = problem.X
+    if allowed.all() or sparse.issparse(X) or survey(problem.estimator, Layout.of(X))[1]:
+        return problem
+    numbers = _clean_numbers(X, allowed)
+    if numbers is None or _clean_numbers(X, ~allowed) is not None:
+        return problem
+    zeros = np.zeros(X.shape[0], dtype=numbers.dtype)
+    if not is_frame(X):
+        return replace(problem, X=np.where(allowed, X, zeros[:, None]))
+    labels = [label for label, keep in zip(X.columns, allowed, strict=True) if not keep]
+    if not isinstance(X, pd.DataFrame):
+        return replace(problem, X=X.with_columns(**dict.fromkeys(labels, zeros)))
+    X = X.copy(deep=False)
+    for label in labels:
+        X[label] = zeros
+    return replace(problem, X=X)
 
 
 def check_readable(problem: Problem, mask: Mask) -> None:
@@ -30,10 +65,14 @@ def check_readable(problem: Problem, mask: Mask) -> None:
         raise
 
 
+def _clean_numbers(X: Any, mask: Mask) -> Any | None:
+    numbers = plain_numbers(X if mask.all() else take_columns(X, np.flatnonzero(mask)))
+    return numbers if numbers is not None and is_tame(numbers) else None
+
+
 def _is_suspect(problem: Problem, mask: Mask) -> bool:
-    X = problem.X if mask.all() else take_columns(problem.X, np.flatnonzero(mask))
-    numbers = plain_numbers(X)
-    if numbers is None or not is_tame(numbers):
+    numbers = _clean_numbers(problem.X, mask)
+    if numbers is None:
         return True
     # A Pipeline's tags do not pass on what its steps demand.
     tagged = (part for part in parts(problem.estimator) if hasattr(part, "__sklearn_tags__"))

@@ -1,5 +1,6 @@
 """Arrays, sparse matrices and pandas or polars frames, behind a few functions."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,6 +31,14 @@ def as_table(X: Any) -> Any:
             raise TypeError(f"X is a {type(X).__name__}; collect it into a data frame first.")
         if 0 in X.shape:
             raise ValueError(f"X has shape {X.shape}; it needs at least one row and one column.")
+        repeated = [name for name, count in Counter(X.columns).items() if count > 1]
+        if repeated:
+            raise ValueError(f"X has several columns named {repeated[0]!r}; names must be unique.")
+        if len({isinstance(name, str) for name in X.columns}) > 1:
+            raise TypeError(
+                "Feature names are only supported if all input features have string names, but X "
+                "mixes text with other labels. Use X.columns = X.columns.astype(str)."
+            )
         return X
     table = check_array(
         X, dtype=None, accept_sparse=["csr", "csc"], ensure_all_finite=False, input_name="X"
@@ -57,7 +66,7 @@ def take_rows(values: Any, rows: Indices) -> Any:
     """Return some rows of a table, a target or a fit parameter."""
     if isinstance(values, np.ndarray):
         return values[rows]
-    return None if values is None else _safe_indexing(values, rows)
+    return _safe_indexing(values, rows)
 
 
 def plain_numbers(X: Any) -> Any | None:
