@@ -25,6 +25,8 @@ _BLOCK_SECONDS = 0.15
 _BLOCK_BYTES = 2**23
 #: Blocks start this small, and grow by at most this factor once their cost is known.
 _GROWTH = 8
+#: The relative error of a score that is added up in float32.
+_FLOAT32_SCORE = 1e-6
 
 
 def accelerate(problem: Problem, *, n_jobs: int | None = None) -> "AcceleratedEvaluator":
@@ -110,7 +112,9 @@ class AcceleratedEvaluator:
             score = np.nan if unsure[0] else metric.scores(values)[0]
             if not np.isfinite(score):
                 continue
-            excess = abs(score - real) - model.tolerance * max(1.0, abs(real))
+            # scikit-learn averages float32 predictions' losses in float32.
+            tolerance = max(model.tolerance, _FLOAT32_SCORE * (values.dtype == np.float32))
+            excess = abs(score - real) - tolerance * max(1.0, abs(real))
             if not (excess <= 0 or excess <= metric.slack(values[0], model.undecided())):
                 return False
         return True

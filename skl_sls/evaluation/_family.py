@@ -36,6 +36,8 @@ class FoldData:
     #: The arrays above are in C order. The real estimator's would be in Fortran order, as a
     #: frame's are, which changes how NumPy rounds its sums.
     column_major: bool = False
+    #: The scorer may rank the rows by their response, so that a tie made or broken changes it.
+    ranked: bool = False
 
 
 class Prediction(NamedTuple):

@@ -168,11 +168,14 @@ def _roc_auc_ovr(truth: Truth, weighted: bool) -> Scores | None:
         return _roc_auc(truth)
     areas = [_class_area(truth, label) for label in range(truth.n_classes)]
     shares = truth.support() if weighted else np.ones(truth.n_classes)
-    return lambda values: np.average(
-        np.column_stack([area(values[..., label]) for label, area in enumerate(areas)]),
-        axis=1,
-        weights=shares,
-    )
+
+    def scores(values: NDArray[Any]) -> Floats:
+        by_class = np.column_stack([area(values[..., label]) for label, area in enumerate(areas)])
+        # scikit-learn refuses such probabilities, which float32 models can give.
+        add_up = np.isclose(1, values.sum(axis=2)).all(axis=1)
+        return np.where(add_up, (by_class * shares).sum(axis=1) / shares.sum(), np.nan)
+
+    return scores
 
 
 def _neg_log_loss(truth: Truth) -> Scores | None:

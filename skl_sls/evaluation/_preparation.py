@@ -94,6 +94,7 @@ class Preparation:
             self._scoring.response,
             self._memory,
             column_major,
+            self._scoring.ranked,
         )
         truth = Truth(y_test, _cut(self._score_weights, test), classes, self._scoring.response)
         return self._family(self._model, data), self._scoring.metric(truth, test)

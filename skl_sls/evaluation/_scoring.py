@@ -98,6 +98,7 @@ class Scoring:
             self._scorer(_Replay(model, classes), None, None)
         except _Asked as asked:
             self.response = cast(Response, asked.args[0])
+        self.ranked = self.response != "predict" and name != "neg_log_loss"
 
     def metric(self, truth: Truth, test: Indices) -> Metric:
         """Return our own metric if there is one for this fold, else scikit-learn's."""

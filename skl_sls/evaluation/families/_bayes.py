@@ -48,9 +48,11 @@ class BayesFamily(Family):
                 unsure[i] = False
         return Prediction(values, unsure)
 
-    def undecided(self) -> Mask:
-        values, _ = self._estimate(np.array([NO_FLIP], dtype=np.intp))
-        return self._rough(values[0])
+    def undecided(self) -> Mask | None:
+        if not self._wants_labels:
+            return None
+        labels, _ = self._estimate(np.array([NO_FLIP], dtype=np.intp))
+        return self._rough(labels[0])
 
     def _estimate(self, flips: Indices) -> tuple[NDArray[Any], Mask]:
         if self._wants_labels:

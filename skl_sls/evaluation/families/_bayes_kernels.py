@@ -246,3 +246,116 @@ def gaussian_predict(
             else:
                 rough[i] |= _normalise(costs, n, rounding, scale, probabilities[i, start:])
     return rough
+
+
+@kernel
+def discrete_move(
+    starts: Indices,
+    rows: NDArray[np.int32],
+    values: Floats,
+    table: Floats,
+    base: Mask,
+    held: Mask,
+    sums: Floats,
+    totals: Floats,
+    longest_row: Floats,
+) -> None:
+    """Bring ``held``, ``sums``, ``totals`` and ``longest_row`` to ``base``.
+
+    The test rows come as compressed sparse columns. ``table`` holds, by column and class, the cost
+    of each count, and what the column adds to the class's total. The extra class at the end of
+    ``sums`` has a cost of 1, so it adds up each row's counts.
+    """
+    size = n_changes = 0
+    for column in range(len(base)):
+        size += base[column]
+        n_changes += base[column] != held[column]
+    if n_changes >= size or not longest_row[0] < 1e13:
+        sums.fill(0.0)
+        totals.fill(0.0)
+        held.fill(False)
+    n_classes = table.shape[2]
+    for column in range(len(base)):
+        if base[column] == held[column]:
+            continue
+        held[column] = base[column]
+        sign = 1.0 if base[column] else -1.0
+        for label in range(n_classes + 1):
+            slope = sign * table[0, column, label] if label < n_classes else sign
+            for entry in range(starts[column], starts[column + 1]):
+                row = rows[entry]
+                sums[0, label, row], sums[1, label, row] = _two_sum(
+                    sums[0, label, row], sums[1, label, row], slope * values[entry]
+                )
+        for label in range(n_classes):
+            totals[0, label], totals[1, label] = _two_sum(
+                totals[0, label], totals[1, label], sign * table[1, column, label]
+            )
+    longest = 0.0
+    for row in range(sums.shape[2]):
+        longest = max(longest, abs(sums[0, n_classes, row] + sums[1, n_classes, row]))
+    longest_row[0] = longest
+
+
+@kernel
+def discrete_predict(
+    starts: Indices,
+    rows: NDArray[np.int32],
+    values: Floats,
+    peaks: Floats,
+    table: Floats,
+    prior_cost: Floats,
+    base: Mask,
+    sums: Floats,
+    totals: Floats,
+    longest_row: Floats,
+    multinomial: bool,
+    rounding: float,
+    steepest: float,
+    flips: Indices,
+    labels: Labels,
+    probabilities: Floats,
+) -> Mask:
+    """Fill whichever of ``labels`` and ``probabilities`` has room. Tell which flips are rough.
+
+    A class's total is part of its offset, or for the multinomial model what counts are divided by.
+    ``peaks`` has each column's largest count, and ``steepest`` is the largest cost of a count.
+    """
+    n_classes, n_rows = table.shape[2], sums.shape[2]
+    rough = np.zeros(len(flips), dtype=np.bool_)
+    costs, scratch = np.empty((n_classes, _TILE)), np.empty((3, _TILE))
+    change, lengths = np.empty(n_rows), np.empty(_TILE)
+    offsets, rates = prior_cost.copy(), np.zeros(n_classes)
+    for i, flip in enumerate(flips):
+        sign = 0.0 if flip == NO_FLIP else -1.0 if base[flip] else 1.0
+        change.fill(0.0)
+        if sign:
+            for entry in range(np.uint64(starts[flip]), np.uint64(starts[flip + 1])):
+                change[np.uint64(rows[entry])] = sign * values[entry]
+        longest = longest_row[0] + peaks[flip] * abs(sign)
+        scale = 1.0
+        for label in range(n_classes):
+            total = (totals[0, label] + sign * table[1, flip, label]) + totals[1, label]
+            if multinomial:
+                rates[label] = np.log(total)
+                scale = max(scale, longest * (steepest + abs(rates[label])))
+            else:
+                offsets[label] = prior_cost[label] + total
+                scale = max(scale, longest * steepest + abs(total))
+        for start in range(0, n_rows, _TILE):
+            n = min(_TILE, n_rows - start)
+            first, count = np.uint64(start), np.uint64(n)
+            for row in range(count):
+                high = sums[0, n_classes, first + row] + change[first + row]
+                lengths[row] = high + sums[1, n_classes, first + row]
+            for label in range(n_classes):
+                slope, rate, offset = table[0, flip, label], rates[label], offsets[label]
+                for row in range(count):
+                    high = sums[0, label, first + row] + slope * change[first + row]
+                    rest = rate * lengths[row] + offset
+                    costs[label, row] = high + sums[1, label, first + row] + rest
+            if len(labels):
+                rough[i] |= _label(costs, n, rounding, scale, scratch, labels[i, start:])
+            else:
+                rough[i] |= _normalise(costs, n, rounding, scale, probabilities[i, start:])
+    return rough
