@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._fit import MIN_TIMINGS, fit_linear
+from ._fit import MIN_TIMINGS, fit_linear, r_squared
 from ._models import _CostModel
 
 Masks = NDArray[np.bool_]
@@ -15,10 +15,12 @@ Seconds = NDArray[np.float64]
 POWERS = (-2, -1, -0.5, 0.25, 0.5, 0.75, 1.25, 1.5, 1.75, 2, 2.5, 3, 4)
 MAX_COLUMNS = 4
 N_FOLDS = 10
-#: A rival must cut the line's held-out error by this share of that error, so that it is no fluke,
-MIN_GAIN_OF_ERROR = 0.15
-#: and by this share of the timings' variance, so that it matters.
+#: A curve or a column must explain this share of the timings' variance, so that it matters.
 MIN_GAIN_OF_VARIANCE = 0.03
+#: A curve must cut the line's held-out error by this share, so that it is no fluke.
+MIN_GAIN_OF_ERROR = 0.15
+#: How often a column may pass the test by chance.
+FALSE_ALARMS = 0.01
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,10 @@ def _formula(terms: list[tuple[float, str]]) -> str:
     return " + ".join(shown).replace("+ -", "- ")
 
 
-def _fit_curve(masks: Masks, seconds: Seconds) -> CurvedCost:
+def _fit_curve(weights: NDArray[np.int64], seconds: Seconds) -> CurvedCost:
     from scipy.optimize import nnls  # Too slow to import for every search.
 
-    w = masks.sum(axis=1).astype(float)
+    w = weights.astype(float)
     fits = []
     for power in POWERS:
         terms = np.column_stack([w**power, w, np.ones_like(w)])
@@ -95,56 +97,59 @@ def _fit_curve(masks: Masks, seconds: Seconds) -> CurvedCost:
     return min(fits, key=lambda fit: fit[0])[1]
 
 
-def _fit_columns(masks: Masks, seconds: Seconds) -> ColumnCost:
-    """Add columns to the line one at a time, while one explains more than the best would by luck.
+def _find_curve(weights: NDArray[np.int64], seconds: Seconds) -> CurvedCost | None:
+    """Return the best curve, if it predicts held-out timings clearly better than the line."""
+    # Every fold spans the range of sizes.
+    fold = weights.argsort(kind="stable").argsort() % N_FOLDS
 
-    The bar is Foster and George's risk inflation criterion, 2 log(columns).
+    def held_out_error(fit: Callable[[NDArray[np.int64], Seconds], _CostModel]) -> float:
+        tests = (fold == k for k in range(N_FOLDS))
+        errors = [seconds[t] - fit(weights[~t], seconds[~t])(weights[t]) for t in tests]
+        return float(np.mean(np.concatenate(errors) ** 2))
+
+    line = held_out_error(fit_linear)
+    least_gain = max(MIN_GAIN_OF_ERROR * line, MIN_GAIN_OF_VARIANCE * float(seconds.var()))
+    if line > least_gain and line - held_out_error(_fit_curve) > least_gain:
+        return _fit_curve(weights, seconds)
+    return None
+
+
+def _find_columns(masks: Masks, seconds: Seconds) -> ColumnCost | None:
+    """Add columns to the line while one goes with the residuals more than chance allows.
+
+    The test is on the ranks of the residuals, so that a few disturbed timings neither hide a
+    column nor fake one, with Bonferroni's correction for the number of columns.
     """
+    from scipy import stats
+
     n, n_features = masks.shape
-    least_gain = 1 - np.exp(-2 * np.log(n_features) / n)
     terms = np.column_stack([masks.sum(axis=1), np.ones(n)])
     counts = masks.sum(axis=0)
     columns: list[int] = []
     while len(columns) < MAX_COLUMNS:
         basis = np.linalg.qr(terms)[0]
-        residuals = seconds - basis @ (basis.T @ seconds)
+        both = np.column_stack([seconds, stats.rankdata(seconds - basis @ (basis.T @ seconds))])
+        both -= basis @ (basis.T @ both)
         # einsum reads the booleans as they are, where a product would copy them as floats.
-        products = np.einsum("ij,ik->kj", masks, np.column_stack([residuals, basis]))
-        unexplained = counts - (products[1:] ** 2).sum(axis=0)
-        gains = products[0] ** 2 / np.where(unexplained > 1e-6, unexplained, np.inf)
-        if gains.max() <= least_gain * (residuals @ residuals):
+        products = np.einsum("ij,ik->kj", masks, np.column_stack([both, basis]))
+        unexplained = counts - (products[2:] ** 2).sum(axis=0)
+        gains, rank_gains = products[:2] ** 2 / np.where(unexplained > 1e-6, unexplained, np.inf)
+        best = int(rank_gains.argmax())
+        # By chance alone, a squared partial correlation follows this distribution.
+        chance = stats.beta.isf(FALSE_ALARMS / n_features, 0.5, (n - terms.shape[1] - 1) / 2)
+        significant = rank_gains[best] > chance * (both[:, 1] @ both[:, 1])
+        if not (significant and gains[best] > MIN_GAIN_OF_VARIANCE * n * seconds.var()):
             break
-        columns.append(int(gains.argmax()))
-        terms = np.column_stack([terms, masks[:, columns[-1]]])
+        columns.append(best)
+        terms = np.column_stack([terms, masks[:, best]])
     alpha, beta, *effects = np.linalg.lstsq(terms, seconds, rcond=None)[0].tolist()
-    return ColumnCost(alpha, beta, tuple(columns), tuple(effects), n_features)
+    return ColumnCost(alpha, beta, tuple(columns), tuple(effects), n_features) if columns else None
 
 
 def find_better_model(masks: Masks, seconds: Seconds) -> Alternative | None:
-    """Return the model that predicts held-out timings clearly better than the line, if any."""
+    """Return a model that fits clearly better than the line, if there is one."""
     weights = masks.sum(axis=1)
-    if len(weights) < MIN_TIMINGS or weights.min() == weights.max():
+    if len(weights) < MIN_TIMINGS or np.ptp(weights) == 0 or np.ptp(seconds) == 0:
         return None
-    # Every fold spans the range of sizes.
-    fold = weights.argsort(kind="stable").argsort() % N_FOLDS
-
-    def held_out_error(predict: Callable[[Masks, Masks], Seconds]) -> float:
-        tests = (fold == k for k in range(N_FOLDS))
-        errors = [seconds[test] - predict(~test, test) for test in tests]
-        return float(np.mean(np.concatenate(errors) ** 2))
-
-    def error_of(fit: Callable[[Masks, Seconds], Alternative]) -> float:
-        return held_out_error(
-            lambda train, test: fit(masks[train], seconds[train]).predict(masks[test])
-        )
-
-    line = held_out_error(
-        lambda train, test: fit_linear(weights[train], seconds[train])(weights[test])
-    )
-    to_beat = line - max(MIN_GAIN_OF_ERROR * line, MIN_GAIN_OF_VARIANCE * float(seconds.var()))
-    if to_beat <= 0 or seconds.min() == seconds.max():
-        return None
-    curve, by_column = error_of(_fit_curve), error_of(_fit_columns)
-    if by_column < min(curve, to_beat) and (model := _fit_columns(masks, seconds)).columns:
-        return model
-    return _fit_curve(masks, seconds) if curve < to_beat else None
+    found = filter(None, (_find_curve(weights, seconds), _find_columns(masks, seconds)))
+    return max(found, key=lambda model: r_squared(seconds, model.predict(masks)), default=None)

@@ -2,8 +2,9 @@
 
 from ._models import LinearCost
 
-#: The fixed cost of an evaluation, counted in features: beta / alpha.
-OVERHEAD = 40.0
+#: The fixed cost of an evaluation, counted in features: beta / alpha. It is what
+#: benchmarks/cost_prior.py derives from the nine profiles in benchmarks/profiles.
+OVERHEAD = 65
 
 
 def prior_cost(n_features: int) -> LinearCost:

@@ -44,8 +44,8 @@ class CostProfile:
     origin_r2, origin_r2_uncentred : float
         Its centred R^2, which can be negative, and its R^2 about zero, which is always higher.
     better_model : callable or None
-        A curve, or a line with extra terms for single columns, if that predicts held-out timings
-        clearly better than the line. It prints as a formula and works as a cost model.
+        A curve, or a line with extra terms for single columns, if that fits clearly better
+        than the line. It prints as a formula and works as a cost model.
     quality : {"good", "fair", "poor", "unknown"}
         The line is poor if there is a better model or ``r2`` is below 0.5, and good from 0.9 up.
         Fewer than ten timings leave it unknown.

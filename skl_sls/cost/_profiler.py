@@ -3,15 +3,17 @@
 import platform
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._profile import CostProfile
 from ._timing import Measure, iter_timings
+
+if TYPE_CHECKING:
+    from ..evaluation._problem import Problem
 
 
 def profile_cost(
@@ -89,6 +91,7 @@ def profile_cost(
 
     from ..evaluation._problem import make_problem
     from ..evaluation._table import as_table
+    from ..evaluation._warnings import warnings_once
     from ..search._parameters import check_parameters, is_count, make_seed
 
     check_parameters(max_time=max_time)
@@ -108,8 +111,8 @@ def profile_cost(
         if scoring is not None or groups is not None:
             raise ValueError("scoring and groups need cv; with cv=None only training is timed.")
         # Neither this fold nor this scorer is used; an estimator need not even have a score.
-        whole = {"cv": [([0], [0])], "scoring": lambda *_, sample_weight=None: 0.0}
-        problem = make_problem(estimator, X, y, seed=seed, params=params, **whole)
+        unused: dict[str, Any] = {"cv": [([0], [0])], "scoring": lambda *_, sample_weight=0: 0.0}
+        problem = make_problem(estimator, X, y, seed=seed, params=params, **unused)
         measure, timed = _training(problem, timer), "training"
     else:
         problem = make_problem(
@@ -122,7 +125,7 @@ def profile_cost(
     rows = []
     stop_reason = "complete"
     try:
-        with _warn_once(), threadpool_limits(n_threads):
+        with warnings_once(), threadpool_limits(n_threads):
             for row in iter_timings(
                 tolerant, n_features, n_sizes=n_sizes, max_time=max_time, rng=rng, verbose=verbose
             ):
@@ -162,23 +165,25 @@ def profile_cost(
     )
 
 
-def _training(problem: Any, timer: Callable[[], float]) -> Measure:
-    from sklearn.base import clone
+def _training(problem: "Problem", timer: Callable[[], float]) -> Measure:
+    from ..evaluation._fold_scorer import FoldScorer
+    from ..evaluation._layout import Layout
+    from ..evaluation._restrict import restrict_params
 
-    from ..evaluation._table import take_columns
-
+    prepare, layout = FoldScorer(problem).prepare, Layout.of(problem.X)
     target = [] if problem.y is None else [problem.y]
 
     def measure(mask: NDArray[np.bool_]) -> float:
-        model, X = clone(problem.estimator), take_columns(problem.X, np.flatnonzero(mask))
+        model, X = prepare(mask)
+        params = restrict_params(problem.fit_params, layout, mask)
         start = timer()
-        model.fit(X, *target, **problem.fit_params)
+        model.fit(X, *target, **params)
         return timer() - start
 
     return measure
 
 
-def _evaluation(problem: Any, timer: Callable[[], float]) -> Measure:
+def _evaluation(problem: "Problem", timer: Callable[[], float]) -> Measure:
     from ..evaluation._fold_scorer import FoldScorer
 
     score = FoldScorer(problem)
@@ -212,15 +217,6 @@ class _Tolerant:
             # If a column is unreadable, the subsets that avoid it would give a false profile.
             self._measure(self._everything)
         return np.nan
-
-
-@contextmanager
-def _warn_once() -> Iterator[None]:
-    """Show each of the estimator's warnings once, not once for every fit."""
-    with warnings.catch_warnings(record=True) as caught:
-        yield
-    for warning in {(w.category, w.filename, w.lineno): w for w in caught}.values():
-        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
 
 
 def _machine() -> str:

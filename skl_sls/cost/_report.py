@@ -7,8 +7,16 @@ from collections.abc import Iterable
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from ._models import ConstantCost
 from ._profile import CostProfile
+
+if TYPE_CHECKING:
+    from ..markov._recommend import Recommendation
+
+#: Advice holds for one neighbourhood and kind of start, so the line to paste sets those too.
+SEARCH: dict[str, Any] = {"neighborhood": 16, "init": "auto"}
 
 
 def cost_report(
@@ -48,7 +56,9 @@ def cost_report(
     from jinja2 import Environment, StrictUndefined
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters.update(duration=_duration, share=_share, picture=_picture, advice=_advice)
+    environment.filters.update(
+        duration=_duration, share=_share, picture=_picture, advice=_advice, arguments=_arguments
+    )
     template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     page = environment.from_string(template).render(profiles=profiles)
     if path is not None:
@@ -102,12 +112,16 @@ def _picture(profile: CostProfile) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def _advice(profile: CostProfile) -> str:
+def _advice(profile: CostProfile) -> "Recommendation":
     from ..markov import recommend
 
-    params = recommend(profile.better_model or profile.model, profile.subsets.shape[1]).params
-    arguments = (
+    # A clock too coarse to see any fit cannot tell the sizes apart.
+    cost = (profile.better_model or profile.model) if profile.seconds.any() else ConstantCost()
+    return recommend(cost, profile.subsets.shape[1], **SEARCH)
+
+
+def _arguments(params: dict[str, Any]) -> str:
+    return ", ".join(
         f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value!r}"
-        for name, value in params.items()
+        for name, value in (params | SEARCH).items()
     )
-    return f"selector.set_params({', '.join(arguments)})"

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 import pandas as pd
 
-from .._messages import nearest
+from .._lookup import nearest
 from ..search._parameters import is_count, is_number, make_seed
 from ._files import DESCRIPTION, Table, data_files, read_table
 

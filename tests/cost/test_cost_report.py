@@ -1,0 +1,161 @@
+import base64
+import sys
+from dataclasses import replace
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+from skl_sls import SLS4CFFSelector
+from skl_sls.cost import CostProfile, LinearCost, cost_report
+from skl_sls.cost._command import main
+from skl_sls.markov import recommend
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.addresses, self.code, self.text = [], [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data.replace("\N{NO-BREAK SPACE}", " ")
+        if self.tags[-1:] == ["code"] and data.strip():
+            self.code.append(data)
+
+
+def line(w, masks):
+    return 0.002 * w + 1.5
+
+
+def test_the_page_has_a_panel_for_each_profile_and_loads_nothing(make_profile, tmp_path):
+    profiles = [make_profile(line), make_profile(lambda w, masks: 3e-6 * w**2)]
+    html = cost_report(iter(profiles), tmp_path / "report.html")
+    page = Page(html)
+    assert (tmp_path / "report.html").read_text(encoding="utf-8") == html
+    assert page.tags.count("section") == page.tags.count("img") == 2
+    assert all(address.startswith(("data:", "#")) for address in page.addresses)
+    for expected in ("2 ms to 2 ms", "1.5 s", "a toy machine", "a good model", "follows a curve"):
+        assert expected in page.text
+    image = next(address for address in page.addresses if address.startswith("data:image/svg"))
+    labels = set(ElementTree.fromstring(base64.b64decode(image.partition(",")[2])).itertext())
+    assert {"Training time (s)", "Residual (s)"} <= labels
+
+
+def test_users_text_stays_text(make_profile):
+    text = '<script>alert("$x^$")</script> {{ 7 * 7 }}'
+    profile = replace(make_profile(line, name=text), estimator=text, machine=text, timed=text)
+    page = Page(cost_report([profile, profile]))
+    assert "script" not in page.tags
+    assert page.text.count(text) == 12
+
+
+def test_the_lines_of_code_set_the_recommendation_and_the_model(make_profile):
+    advice, model = Page(make_profile(line).to_html()).code
+    namespace = {"selector": SLS4CFFSelector(GaussianNB()), "LinearCost": LinearCost}
+    params = eval(advice, namespace).get_params()
+    assumed = {name: params[name] for name in ("neighborhood", "init")}
+    expected = recommend(LinearCost(0.002, 1.5), 128, **assumed)
+    assert params["greedy"] == expected.greedy
+    assert params["noise_prob"] == pytest.approx(expected.noise_prob, rel=5e-3)
+    assert params["restart_prob"] == pytest.approx(expected.restart_prob, rel=5e-3)
+    assert eval(model, namespace).cost_model == LinearCost(0.002, 1.5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("cost", "shape"),
+    [(line, {"n_sizes": 1}), (line, {"n_features": 1}), (lambda w, masks: 0 * w, {})],
+    ids=["one timing", "one feature", "a clock too coarse"],
+)
+def test_a_degenerate_profile_still_gets_its_page(make_profile, cost, shape):
+    text = Page(make_profile(cost, **shape).to_html()).text
+    assert "n/a" in text
+    assert "nan" not in text.split()
+
+
+@pytest.mark.parametrize("profiles", [[], ["profile.json"], None])
+def test_anything_but_profiles_is_refused(profiles):
+    with pytest.raises(ValueError, match="profiles must be one or more CostProfile"):
+        cost_report(profiles)
+
+
+def test_without_the_extra_the_error_gives_the_install_command(make_profile, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
+        make_profile(line).to_html()
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Run the command in an empty folder; return its status and the profiles that it saved."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = main([*arguments, "--n-sizes", "3", "--json", "saved"])
+        return status, [CostProfile.from_json(p) for p in sorted(tmp_path.glob("saved/*"))]
+
+    return run
+
+
+def n_panels(folder):
+    return Page((folder / "cost_report.html").read_text(encoding="utf-8")).tags.count("section")
+
+
+def test_the_command_picks_classifiers_or_regressors(command, tmp_path):
+    status, profiles = command("wine", "diabetes", "--max-rows", "60")
+    assert status == 0
+    assert [(p.name, p.estimator, p.n_samples) for p in profiles] == [
+        ("diabetes", "DecisionTreeRegressor()", 60),
+        ("diabetes", "SVR()", 60),
+        ("wine", "DecisionTreeClassifier()", 60),
+        ("wine", "GaussianNB()", 60),
+        ("wine", "SVC()", 60),
+    ]
+    assert n_panels(tmp_path) == 5
+
+
+def test_a_failure_does_not_cost_the_command_its_other_profiles(command, tmp_path, capsys):
+    estimators = ["-e", "bayes", "-e", "sklearn.linear_model.Ridge"]
+    status, profiles = command("missing.json", "diabetes", *estimators, "--cv", "2")
+    assert status == 1
+    assert [(p.estimator, p.timed) for p in profiles] == [("Ridge()", "2-fold evaluation")]
+    assert n_panels(tmp_path) == 1
+    errors = capsys.readouterr().err
+    assert "missing.json" in errors
+    assert "bayes on diabetes: it needs classes" in errors
+
+
+def test_ctrl_c_ends_the_command_with_a_report_of_what_it_has(command, tmp_path, monkeypatch):
+    fits = iter(range(3, -1, -1))
+
+    def fit(*_):
+        if next(fits) == 0:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(GaussianNB, "fit", fit)
+    with pytest.warns(UserWarning, match="Interrupted"):
+        status, profiles = command("iris", "wine", "-e", "bayes")
+    assert (status, [len(p.seconds) for p in profiles], n_panels(tmp_path)) == (130, [2], 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["wine", "whine"], "'whine' is not an OpenML id"),
+        (["wine", "-e", "forest"], "'forest' is not tree, bayes, svm"),
+        (["wine", "--max-rows", "0"], "must be at least 2, got 0"),
+        (["wine", "-o", "."], "'.'"),
+    ],
+)
+def test_the_command_refuses_bad_arguments_before_any_work(command, capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        command(*arguments)
+    output = capsys.readouterr()
+    assert message in output.err
+    assert output.out == ""
