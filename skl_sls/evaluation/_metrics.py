@@ -224,20 +224,24 @@ def _r2(truth: Truth) -> Scores | None:
     return lambda values: 1 + neg_mse(values) / variance
 
 
-#: By scorer name.
-CLASSIFICATION: dict[str, Callable[[Truth], Scores | None]] = {
+_Table = dict[str, Callable[[Truth], Scores | None]]
+
+#: By scorer name: those that read a classifier's labels, its confidences, and a regressor's values.
+OF_LABELS: _Table = {
     "accuracy": _accuracy,
     "balanced_accuracy": _balanced_accuracy,
     "f1": partial(_f1, average="binary"),
     "f1_macro": partial(_f1, average="macro"),
     "f1_micro": _accuracy,
     "f1_weighted": partial(_f1, average="weighted"),
+}
+OF_CONFIDENCES: _Table = {
     "roc_auc": _roc_auc,
     "roc_auc_ovr": partial(_roc_auc_ovr, weighted=False),
     "roc_auc_ovr_weighted": partial(_roc_auc_ovr, weighted=True),
     "neg_log_loss": _neg_log_loss,
 }
-REGRESSION: dict[str, Callable[[Truth], Scores | None]] = {
+OF_VALUES: _Table = {
     "r2": _r2,
     "neg_mean_squared_error": _neg_mse,
     "neg_root_mean_squared_error": _neg_rmse,

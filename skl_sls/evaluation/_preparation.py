@@ -9,7 +9,6 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.utils import assert_all_finite
-from sklearn.utils.multiclass import check_classification_targets
 
 from ..search._objective import Floats, Indices
 from ._family import Family, FoldData, Unsupported
@@ -38,14 +37,16 @@ class Preparation:
             check_columnwise(step.estimator)
         if not self._steps:
             assert_all_finite(self._X, input_name="X")
-        _check_settings(self._model, family)
+        changed = _changed_settings(self._model)
+        _check_settings(self._model, changed, family)
         if sparse.issparse(self._X) and not family.accepts_sparse:
             raise Unsupported(f"sparse X is not supported for {type(self._model).__name__}")
         self._score_weights = only_weights(problem.score_params, n_rows)
         self._classes, self._y = _targets(self._model, problem.y)
         self._scoring = Scoring(problem, self._model, self._classes)
         self._memory = int(get_config()["working_memory"] * 2**20) // len(problem.folds)
-        self._try_model()
+        if changed or self._weights is not None:
+            self._try_model()
 
     def _try_model(self) -> None:
         """Fit a few made-up rows, so that the estimator itself judges its parameters."""
@@ -152,7 +153,6 @@ def _targets(model: Any, y: Any) -> tuple[Any, Any]:
         raise Unsupported("y is not one-dimensional")
     if is_classifier(model):
         classes, positions = np.unique(y, return_inverse=True)
-        check_classification_targets(classes[:20] if classes.dtype.kind in "biuU" else y)
         return classes, positions
     if y.dtype.kind not in "biuf":
         raise Unsupported(f"y has values of type {y.dtype}")
@@ -160,12 +160,21 @@ def _targets(model: Any, y: Any) -> tuple[Any, Any]:
     return None, y.astype(np.float64)
 
 
-def _check_settings(model: Any, family: type[Family]) -> None:
+def _changed_settings(model: Any) -> dict[str, Any]:
     defaults = type(model)().get_params(deep=False)
-    for name, value in model.get_params(deep=False).items():
+    return {
+        name: value
+        for name, value in model.get_params(deep=False).items()
+        # Every run fixes the seed. A family leaves out the settings that would use it.
+        if name != "random_state"
+        and not (type(value) is type(defaults[name]) and value == defaults[name])
+    }
+
+
+def _check_settings(model: Any, changed: dict[str, Any], family: type[Family]) -> None:
+    for name, value in changed.items():
         allowed = family.supported.get(name, ())
-        # Every run fixes the seed. A family whose settings would use it must leave those out.
-        if allowed is None or name == "random_state":
+        if allowed is None:
             continue
-        if np.ndim(value) or not any(value == option for option in (defaults[name], *allowed)):
+        if np.ndim(value) or value not in (getattr(type(model)(), name), *allowed):
             raise Unsupported(f"{type(model).__name__}({name}={value!r}) is not supported")

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, _safe_indexing, get_tags
 
 from ..search._objective import Floats, Indices, Mask
 from ._family import Response, Unsupported
-from ._metrics import CLASSIFICATION, REGRESSION, Scores, Truth
+from ._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES, Scores, Truth
 from ._problem import Problem
 
 #: The relative change in a prediction that rounding alone can explain.
@@ -85,7 +85,7 @@ class Scoring:
     def __init__(self, problem: Problem, model: Any, classes: NDArray[Any] | None) -> None:
         self._y = problem.y
         self._model = model
-        table = REGRESSION if classes is None else CLASSIFICATION
+        table = OF_VALUES if classes is None else OF_LABELS | OF_CONFIDENCES
         default = "r2" if classes is None else "accuracy"
         name = default if problem.scoring is None else problem.scoring
         self._scorer = get_scorer(name) if problem.scoring is None else problem.scorer
@@ -94,10 +94,12 @@ class Scoring:
                 raise Unsupported("the scorer is a function that may need the fitted model")
             name = next((n for n in table if vars(get_scorer(n)) == vars(self._scorer)), None)
         self._fast = table.get(name)
-        try:
-            self._scorer(_Replay(model, classes), None, None)
-        except _Asked as asked:
-            self.response = cast(Response, asked.args[0])
+        self.response: Response = "predict"
+        if name in OF_CONFIDENCES or not self._fast:
+            try:
+                self._scorer(_Replay(model, classes), None, None)
+            except _Asked as asked:
+                self.response = cast(Response, asked.args[0])
         self.ranked = self.response != "predict" and name != "neg_log_loss"
 
     def metric(self, truth: Truth, test: Indices) -> Metric:

@@ -35,6 +35,19 @@ def _two_sum(high: float, low: float, term: float) -> tuple[float, float]:
 
 
 @kernel
+def _ordered(one: float, other: float) -> tuple[float, float]:
+    return (one if one < other else other), (other if other > one else one)
+
+
+@kernel
+def _tile_arrays(n_classes: int) -> tuple[Floats, Floats]:
+    """Return room for a tile's costs, with a hopeless class to make an even number, and scratch."""
+    costs = np.empty((n_classes + n_classes % 2, _TILE))
+    costs[-1].fill(np.inf)
+    return costs, np.empty((6, _TILE))
+
+
+@kernel
 def _label(
     costs: Floats, n: int, rounding: float, scale: float, scratch: Floats, out: Labels
 ) -> bool:
@@ -43,23 +56,27 @@ def _label(
     A cost's error is at most ``rounding * (|cost| + scale)``.
     """
     for row in range(n):
-        first, other = costs[0, row], costs[1, row]
-        scratch[0, row] = other if other < first else first
-        scratch[1, row] = first if other < first else other
-        scratch[2, row] = 1.0 if other < first else 0.0
-    for label in range(2, len(costs)):
+        one, other = costs[0, row], costs[1, row]
+        scratch[0, row], scratch[1, row] = _ordered(one, other)
+        scratch[2, row] = 1.0 if other < one else 0.0
+    # The best cost, the second best and the winner move between two halves of ``scratch``.
+    # Updated in place they compile to masked stores, which are several times slower.
+    old, new = 0, 3
+    for label in range(2, len(costs), 2):
         for row in range(n):
-            cost, best, second = costs[label, row], scratch[0, row], scratch[1, row]
-            beaten = best if best > cost else cost
-            scratch[0, row] = cost if cost < best else best
-            scratch[1, row] = beaten if beaten < second else second
-            held = scratch[2, row]
-            scratch[2, row] = max(held, np.float64(label) if cost < best else 0.0)
+            one, other = costs[label, row], costs[label + 1, row]
+            low, high = _ordered(one, other)
+            held, winner = scratch[old, row], scratch[old + 2, row]
+            best, beaten = _ordered(held, low)
+            second = _ordered(_ordered(scratch[old + 1, row], high)[0], beaten)[0]
+            challenger = label + 1.0 if other < one else label + 0.0
+            scratch[new, row], scratch[new + 1, row] = best, second
+            scratch[new + 2, row] = challenger if low < held else winner
+        old, new = new, old
     rough = False
     for row in range(n):
-        best = scratch[0, row]
-        clear = scratch[1, row] - best > 2 * rounding * (abs(best) + scale)
-        winner = scratch[2, row]
+        best, winner = scratch[old, row], scratch[old + 2, row]
+        clear = scratch[old + 1, row] - best > 2 * rounding * (abs(best) + scale)
         out[row] = np.int32(winner if clear else np.float64(ROUGH))
         rough |= not clear
     return rough
@@ -68,14 +85,14 @@ def _label(
 @kernel
 def _normalise(costs: Floats, n: int, rounding: float, scale: float, out: Floats) -> bool:
     """Write the probabilities of a tile's rows to ``out``, and tell whether any is rough."""
-    rough = False
+    rough, n_classes = False, out.shape[1]
     for row in range(n):
         winner = 0
-        for label in range(1, len(costs)):
+        for label in range(1, n_classes):
             if costs[label, row] < costs[winner, row]:
                 winner = label
         best, gap, rest = costs[winner, row], np.inf, 0.0
-        for label in range(len(costs)):
+        for label in range(n_classes):
             if label != winner:
                 gap = min(gap, costs[label, row] - best)
                 out[row, label] = np.exp(best - costs[label, row])
@@ -85,12 +102,33 @@ def _normalise(costs: Floats, n: int, rounding: float, scale: float, out: Floats
             # Rounded as scikit-learn rounds it, for that decides which rows tie near 1.
             top = np.exp(-best - (np.log1p(rest) - best))
             out[row, winner] = 1.0
-            for label in range(len(costs)):
+            for label in range(n_classes):
                 out[row, label] *= top
         else:
             out[row] = np.nan
             rough = True
     return rough
+
+
+@kernel
+def add_up_moments(
+    X: NDArray[Any], labels: Indices, weights: NDArray[Any], counts: NDArray[Any], out: NDArray[Any]
+) -> None:
+    """Add means, then variances, to ``out``: row after row and in its type, as NumPy does."""
+    for moment in range(2):
+        for row in range(len(X)):
+            label, weight = labels[row], weights[row]
+            x, mean, total = X[row], out[0, label], out[moment, label]
+            if moment == 0:
+                for column in range(len(x)):
+                    total[column] += x[column] * weight
+            else:
+                for column in range(len(x)):
+                    gap = x[column] - mean[column]
+                    total[column] += gap * gap * weight
+        for label in range(len(counts)):
+            for column in range(X.shape[1]):
+                out[moment, label, column] /= counts[label]
 
 
 @kernel
@@ -213,7 +251,7 @@ def gaussian_predict(
         plans[i, 2], plans[i, 3] = rounding, 2 * (scale + largest) + 1
 
     rough = np.zeros(len(flips), dtype=np.bool_)
-    costs, scratch = np.empty((n_classes, _TILE)), np.empty((3, _TILE))
+    costs, scratch = _tile_arrays(n_classes)
     for start in range(0, n_rows, _TILE):
         n = min(_TILE, n_rows - start)
         # Unsigned, so that indexing needs no check for negative positions.
@@ -323,7 +361,7 @@ def discrete_predict(
     """
     n_classes, n_rows = table.shape[2], sums.shape[2]
     rough = np.zeros(len(flips), dtype=np.bool_)
-    costs, scratch = np.empty((n_classes, _TILE)), np.empty((3, _TILE))
+    costs, scratch = _tile_arrays(n_classes)
     change, lengths = np.empty(n_rows), np.empty(_TILE)
     offsets, rates = prior_cost.copy(), np.zeros(n_classes)
     for i, flip in enumerate(flips):

@@ -10,7 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from ...search._objective import Floats, Indices, Mask
 from .._family import FoldData, Unsupported
 from ._bayes import BayesFamily
-from ._bayes_kernels import Labels, gaussian_move, gaussian_predict
+from ._bayes_kernels import Labels, add_up_moments, gaussian_move, gaussian_predict
 
 #: Temporary arrays hold about this many values, which keeps them in the processor's cache.
 _CHUNK = 2**18
@@ -27,14 +27,12 @@ class GaussianNBFamily(BayesFamily):
         X = fold.X_train
         self._dtype = _parameter_dtype(X.dtype)
         self._column_major = fold.column_major
-        weights = fold.sample_weight
-        if weights is not None:
+        weights, y = fold.sample_weight, fold.y_train
+        if weights is None:
+            counts = np.bincount(y).astype(self._dtype)
+        else:
             weights = weights.astype(self._dtype)
-        members = [np.flatnonzero(fold.y_train == label) for label in range(self._n_classes)]
-        counts = np.array(
-            [len(rows) if weights is None else weights[rows].sum() for rows in members],
-            dtype=self._dtype,
-        )
+            counts = np.array([weights[y == label].sum() for label in range(self._n_classes)])
         if counts.min() <= 1e-8:
             raise Unsupported("a class has no weight in a fold")
         priors = counts / counts.sum() if estimator.priors is None else estimator.priors
@@ -42,8 +40,8 @@ class GaussianNBFamily(BayesFamily):
             raise Unsupported("a fold lacks a class that has a prior")
         with np.errstate(all="ignore"):
             self._log_prior = np.log(np.asarray(priors, dtype=self._dtype))
-            self._moments, spread = _moments(X, members, weights, fold.column_major)
-        self._moments = self._moments.astype(self._dtype).astype(np.float64)
+            spread = _spread(X, fold.column_major)
+        self._moments = _moments(X, y, weights, counts).astype(np.float64, order="C")
         self._prior_cost = -self._log_prior.astype(np.float64)
         #: What smoothing adds to every variance when this column has the subset's largest.
         self._epsilons = (estimator.var_smoothing * spread).astype(np.float64)
@@ -136,21 +134,18 @@ def _parameter_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _moments(
-    X: NDArray[Any], members: list[Indices], weights: NDArray[Any] | None, column_major: bool
-) -> tuple[Floats, NDArray[Any]]:
-    """Return the mean and variance by column and class, and each column's overall variance."""
-    n_columns = X.shape[1]
-    moments = np.empty((2, n_columns, len(members)))
-    spread = np.empty(n_columns, dtype=X.dtype)
-    n_chunks = max(1, min(X.size // _CHUNK, n_columns // 64))
-    for chunk in range(n_chunks):
-        columns = slice(chunk * n_columns // n_chunks, (chunk + 1) * n_columns // n_chunks)
-        part = X[:, columns]
-        spread[columns] = (np.asfortranarray(part) if column_major else part).var(axis=0)
-        for label, rows in enumerate(members):
-            values = part[rows]
-            weight = None if weights is None else weights[rows]
-            mean = np.average(values, axis=0, weights=weight)
-            moments[0, columns, label] = mean
-            moments[1, columns, label] = np.average((values - mean) ** 2, axis=0, weights=weight)
-    return moments, spread
+    X: NDArray[Any], labels: Indices, weights: NDArray[Any] | None, counts: NDArray[Any]
+) -> NDArray[Any]:
+    """Return the means and the variances, by column and class."""
+    weights = np.ones(len(X), dtype=X.dtype) if weights is None else weights
+    moments = np.zeros((2, len(counts), X.shape[1]), dtype=weights.dtype)
+    add_up_moments(X, labels, weights, counts.astype(weights.dtype), moments)
+    return moments.transpose(0, 2, 1)
+
+
+def _spread(X: NDArray[Any], column_major: bool) -> NDArray[Any]:
+    """Return each column's variance over all classes, rounded as ``np.var`` would round it."""
+    if not column_major:
+        return _moments(X, np.zeros(len(X), dtype=np.intp), None, np.array([len(X)]))[1, :, 0]
+    parts = np.array_split(X, max(1, min(X.size // _CHUNK, X.shape[1] // 8)), axis=1)
+    return np.concatenate([np.asfortranarray(part).var(axis=0) for part in parts])
