@@ -151,5 +151,9 @@ def find_better_model(masks: Masks, seconds: Seconds) -> Alternative | None:
     weights = masks.sum(axis=1)
     if len(weights) < MIN_TIMINGS or np.ptp(weights) == 0 or np.ptp(seconds) == 0:
         return None
-    found = filter(None, (_find_curve(weights, seconds), _find_columns(masks, seconds)))
+    rivals: list[Alternative | None] = [
+        _find_curve(weights, seconds),
+        _find_columns(masks, seconds),
+    ]
+    found = [model for model in rivals if model is not None]
     return max(found, key=lambda model: r_squared(seconds, model.predict(masks)), default=None)

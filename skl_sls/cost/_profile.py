@@ -178,8 +178,9 @@ class CostProfile:
         )
 
     def __repr__(self) -> str:
+        estimator = self.estimator if len(self.estimator) <= 60 else f"{self.estimator[:57]}..."
         return (
-            f"CostProfile of {self.estimator} on {self.name}: {len(self.seconds)} timings\n"
+            f"CostProfile of {estimator} on {self.name}: {len(self.seconds)} timings\n"
             f"  {self.timed} seconds = {self.model.alpha:.3g} w + {self.model.beta:.3g}, "
             f"centred R² {self.r2:.2f}\n  {self.verdict}"
         )

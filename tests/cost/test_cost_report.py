@@ -20,13 +20,16 @@ class Page(HTMLParser):
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
+        if tag == "code":
+            self.code.append("")
+        if tag != "wbr":
+            self.tags.append(tag)
         self.addresses += [value for name, value in attributes if name in ("src", "href")]
 
     def handle_data(self, data):
         self.text += data.replace("\N{NO-BREAK SPACE}", " ")
-        if self.tags[-1:] == ["code"] and data.strip():
-            self.code.append(data)
+        if self.tags[-1:] == ["code"]:
+            self.code[-1] += data
 
 
 def line(w, masks):
