@@ -54,12 +54,12 @@ class Family(ABC):
     """One fold's model, for a base subset and its neighbours."""
 
     #: Shown as ``evaluator_``.
-    name: ClassVar[str]
+    name: str
     #: The parameters that may differ from their defaults: any value for None, else those listed.
     supported: ClassVar[dict[str, tuple[Any, ...] | None]]
     accepts_sparse: ClassVar[bool] = False
     #: How far a fold's score may be from the real estimator's, relative to ``max(1, |score|)``.
-    tolerance: ClassVar[float] = 1e-7
+    tolerance: float = 1e-7
 
     @abstractmethod
     def __init__(self, estimator: Any, fold: FoldData) -> None:

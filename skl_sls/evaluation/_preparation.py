@@ -10,12 +10,14 @@ from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.utils import assert_all_finite
 
-from ..search._objective import Floats, Indices
+from ..search._objective import Floats, Indices, Mask
+from ._coverage import Covered
 from ._family import Family, FoldData, Unsupported
 from ._metrics import Truth
 from ._preprocessing import check_columnwise, only_weights, preprocess, unpack
 from ._problem import Problem
 from ._scoring import Metric, Scoring
+from ._table import is_frame
 from ._threads import Threads
 
 #: About what building the folds costs for each value in ``X``, outside the GIL.
@@ -28,7 +30,7 @@ class Preparation:
     def __init__(self, problem: Problem, family: type[Family]) -> None:
         self._problem = problem
         self._family = family
-        self._X, self._column_major = _numeric(problem.X)
+        self._X, self._needed = _numeric(problem.X)
         n_rows = self._X.shape[0]
         *self._steps, (self._model, self._weights) = unpack(
             problem.estimator, problem.fit_params, n_rows
@@ -68,11 +70,12 @@ class Preparation:
         """Return the fold's model, and the metric that scores its predictions."""
         train, test = self._problem.folds[fold]
         X_train, X_test = self._rows(train), self._rows(test)
-        column_major = self._column_major
+        column_major = is_frame(self._problem.X)
+        dropped = np.zeros_like(self._needed)
         if self._steps:
             if column_major:
                 X_train, X_test = np.asfortranarray(X_train), np.asfortranarray(X_test)
-            X_train, X_test = preprocess(self._steps, X_train, X_test, train)
+            X_train, X_test, dropped = preprocess(self._steps, X_train, X_test, train)
             column_major = not sparse.issparse(X_train) and not X_train.flags.c_contiguous
             X_train, X_test = _floating(X_train), _floating(X_test)
             for part in (X_train, X_test):
@@ -98,7 +101,10 @@ class Preparation:
             self._scoring.ranked,
         )
         truth = Truth(y_test, _cut(self._score_weights, test), classes, self._scoring.response)
-        return self._family(self._model, data), self._scoring.metric(truth, test)
+        model = self._family(self._model, data)
+        if dropped.any() or not self._needed.all():
+            model = Covered(model, self._needed, dropped)
+        return model, self._scoring.metric(truth, test)
 
     def _rows(self, rows: Indices) -> Any:
         return _floating(self._X[rows])
@@ -117,28 +123,30 @@ def _floating(X: Any) -> Any:
     return X.astype(dtype, copy=False) if sparse.issparse(X) else np.ascontiguousarray(X, dtype)
 
 
-def _numeric(X: Any) -> tuple[Any, bool]:
-    """Return ``X`` as an array or CSR matrix, and whether it reaches estimators by columns."""
-    if sparse.issparse(X):
+def _numeric(X: Any) -> tuple[Any, Mask]:
+    """Return ``X`` as an array or CSR matrix, and the columns that set its precision.
+
+    In a frame that mixes float32 with other types, a subset with none of those has another one.
+    """
+    needed = np.ones(X.shape[1], dtype=bool)
+    if not is_frame(X):
         _check_dtype(X.dtype)
-        return X.tocsr(), False
-    if not hasattr(X, "columns"):
-        X = np.asarray(X)
-        _check_dtype(X.dtype)
-        return X, False
+        return X.tocsr() if sparse.issparse(X) else X, needed
     if isinstance(X, pd.DataFrame):
-        dtypes = {getattr(dtype, "numpy_dtype", dtype) for dtype in set(X.dtypes)}
+        # scikit-learn reads nullable numbers as float64.
+        nullable = [hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf" for dtype in X.dtypes]
+        dtypes = [np.dtype(float) if n else d for n, d in zip(nullable, X.dtypes, strict=True)]
     else:
-        dtypes = {np.asarray(X[name]).dtype for name in X.columns}
-    for dtype in dtypes:
+        nullable, dtypes = [], [column.to_numpy().dtype for column in X]
+    for dtype in set(dtypes):
         _check_dtype(dtype)
-    if np.dtype(np.float32) in dtypes and len(dtypes) > 1:
-        raise Unsupported("X mixes float32 with other types, so precision varies with the subset")
-    dtype = np.result_type(*dtypes)
-    if isinstance(X, pd.DataFrame) and not all(isinstance(d, np.dtype) for d in set(X.dtypes)):
-        # scikit-learn reads the nullable types as float64.
-        return np.ascontiguousarray(X.to_numpy(np.float64, na_value=np.nan)), True
-    return np.ascontiguousarray(X.to_numpy(), dtype), True
+    common = np.result_type(*set(dtypes))
+    if common == np.float32:
+        needed = np.array([dtype == np.float32 for dtype in dtypes])
+    elif np.dtype(np.float32) in dtypes:
+        needed = np.array([np.result_type(dtype, np.float32) == common for dtype in dtypes])
+    values = X.to_numpy(common, na_value=np.nan) if any(nullable) else X.to_numpy()
+    return np.ascontiguousarray(values, common), needed
 
 
 def _check_dtype(dtype: Any) -> None:

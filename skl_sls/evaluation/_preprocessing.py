@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.metadata_routing import process_routing
 
-from ..search._objective import Floats, Indices
+from ..search._objective import Floats, Indices, Mask
 from ._family import Unsupported
 
 _SCALERS = (StandardScaler, MinMaxScaler, RobustScaler, MaxAbsScaler)
@@ -75,16 +75,23 @@ def check_columnwise(step: Any) -> None:
         raise Unsupported("SimpleImputer has add_indicator=True or a function as its strategy")
 
 
-def preprocess(steps: list[Step], X_train: Any, X_test: Any, train: Indices) -> tuple[Any, Any]:
-    """Fit the steps on the training rows, and transform both parts."""
+def preprocess(
+    steps: list[Step], X_train: Any, X_test: Any, train: Indices
+) -> tuple[Any, Any, Mask]:
+    """Fit the steps on the training rows, and transform both parts.
+
+    Also returns the columns that an imputer would drop as empty. They are filled in instead.
+    """
+    dropped = np.zeros(X_train.shape[1], dtype=bool)
     for estimator, weights in steps:
         step = clone(estimator)
         params = {} if weights is None else {"sample_weight": weights[train]}
-        X_train = _unframed(step.fit_transform(X_train, **params))
-        if X_train.shape[1] != X_test.shape[1]:
-            raise Unsupported(f"{type(step).__name__} drops a column that is empty in a fold")
-        X_test = _unframed(step.transform(X_test))
-    return X_train, X_test
+        step.fit(X_train, **params)
+        if type(step) not in _SCALERS and np.isnan(step.statistics_.astype(float)).any():
+            dropped |= np.isnan(step.statistics_.astype(float))
+            step.set_params(keep_empty_features=True).fit(X_train)
+        X_train, X_test = _unframed(step.transform(X_train)), _unframed(step.transform(X_test))
+    return X_train, X_test, dropped
 
 
 def _unframed(X: Any) -> Any:

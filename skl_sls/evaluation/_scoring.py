@@ -92,7 +92,7 @@ class Scoring:
         if not isinstance(name, str):
             if type(self._scorer) is not type(get_scorer(default)):
                 raise Unsupported("the scorer is a function that may need the fitted model")
-            name = next((n for n in table if vars(get_scorer(n)) == vars(self._scorer)), None)
+            name = next((n for n in table if vars(get_scorer(n)) == vars(self._scorer)), "")
         self._fast = table.get(name)
         self.response: Response = "predict"
         if name in OF_CONFIDENCES or not self._fast:

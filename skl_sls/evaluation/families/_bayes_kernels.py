@@ -218,7 +218,7 @@ def gaussian_predict(
     top, runner_up = -1, 0.0
     for column in chosen:
         if top < 0 and epsilons[column] == state[0]:
-            top = column
+            top = int(column)
         else:
             runner_up = max(runner_up, epsilons[column])
 

@@ -1,0 +1,161 @@
+"""The accelerated evaluators' limits: growth with the data, threads, start-up and the hardware.
+
+scaling   time and peak memory with ten times the rows, and with ten times the columns
+threads   ``n_jobs=2`` against one job, through ``fit``, on the tall data
+startup   a new process's first fit, with an empty and with a full cache of kernels
+roofline  the GaussianNB kernel against the processor's rate for the same kind of arithmetic
+"""
+
+import argparse
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import warnings
+from time import perf_counter
+
+import numpy as np
+from data import load
+from evaluators import (
+    FAMILIES,
+    in_new_process,
+    load_case,
+    peak_megabytes,
+    timed,
+    walk,
+    warm_up,
+)
+from numba import njit
+from sklearn.datasets import make_classification
+from threadpoolctl import threadpool_limits
+
+from skl_sls.evaluation._accelerated import accelerate
+from skl_sls.evaluation._problem import make_problem
+
+ROWS, COLUMNS = 2000, 100
+FIRST_FIT = """
+import pickle, sys
+from time import perf_counter, process_time
+from sklearn.datasets import load_breast_cancer
+estimator, X = pickle.load(sys.stdin.buffer)
+y = load_breast_cancer().target
+start = perf_counter(), process_time()
+from skl_sls import SLS4CFFSelector
+name = SLS4CFFSelector(estimator, random_state=0).fit(X, y).evaluator_
+print(f"{name} {perf_counter() - start[0]:.2f} s ({process_time() - start[1]:.2f} s of CPU)")
+"""
+
+
+def neighbour_cost(family, n_rows, n_columns, seconds):
+    """Return the seconds to set up and for each neighbour, and the megabytes beyond the data's."""
+    estimator, prepare = FAMILIES[family]
+    X, y = make_classification(n_rows, n_columns, n_informative=20, n_redundant=0, random_state=0)
+    X = prepare(X)
+    warm_up(estimator, X, y)
+    with open("/proc/self/clear_refs", "w") as file:
+        file.write("5")  # Forget the peak so far.
+    before = peak_megabytes()
+    set_up, evaluator = timed(accelerate, make_problem(estimator, X, y))
+    rng = np.random.default_rng(0)
+    base = rng.permutation(n_columns) < n_columns // 2
+    spent, n_flips = 0.0, 0
+    with evaluator:
+        while spent < seconds:
+            for batch in evaluator(base, rng.permutation(n_columns)):
+                spent, n_flips = spent + batch.seconds.sum(), n_flips + len(batch.seconds)
+                if spent > seconds:
+                    break
+            base[rng.integers(n_columns)] ^= True
+    return set_up, spent / n_flips, peak_megabytes() - before
+
+
+def scaling(family, options):
+    for shape in (ROWS, COLUMNS), (10 * ROWS, COLUMNS), (ROWS, 10 * COLUMNS):
+        set_up, each, size = in_new_process(neighbour_cost, family, *shape, options.seconds)
+        print(f"  {shape}: set-up {set_up:.3f} s, neighbour {1e6 * each:.1f} us, {size:.0f} MB")
+
+
+def threads(family, options):
+    estimator, X, y = load_case(family, "tall", options.folder)
+    warm_up(estimator, X, y)
+    n_evals = walk(estimator, max_time=options.seconds).fit(X, y).n_evals_
+    times = {1: [], 2: []}
+    for n_jobs in (1, 2) * 3:
+        start = perf_counter()
+        walk(estimator, max_evals=n_evals, n_jobs=n_jobs).fit(X, y)
+        times[n_jobs].append(perf_counter() - start)
+    one, two = min(times[1]), min(times[2])
+    print(f"  {n_evals} subsets: {one:.2f} s on one thread, {two:.2f} s on two, {one / two:.2f}x")
+
+
+def startup(family, options):
+    estimator, prepare = FAMILIES[family]
+    job = pickle.dumps((estimator, prepare(load("breast_cancer", options.folder)[0])))
+    with tempfile.TemporaryDirectory() as cache:
+        for state in "compiling", "cached", "cached":
+            result = subprocess.run(
+                [sys.executable, "-W", "ignore", "-c", FIRST_FIT],
+                input=job,
+                env={**os.environ, "NUMBA_CACHE_DIR": cache},
+                stdout=subprocess.PIPE,
+                check=True,
+            )
+            print(f"  {state}: {result.stdout.decode().strip()}")
+
+
+@njit
+def add_and_compare(values, repeats):
+    """Do nothing but additions and minima, eight for each value, within the first-level cache."""
+    for _ in range(repeats):
+        for i in range(len(values)):
+            x = values[i]
+            for _ in range(4):
+                x = x + 0.5
+                x = x if x < 1e300 else 1e300
+            values[i] = x
+
+
+def roofline(options):
+    estimator, X, y = load_case("gaussian_nb", "tall", options.folder)
+    evaluator = accelerate(make_problem(estimator, X, y))
+    base = np.arange(X.shape[1]) % 2 == 0
+    # Columns of less variance than the base's largest leave the smoothing, and its sums, alone.
+    flips = np.flatnonzero(X.var(axis=0) < X[:, base].var(axis=0).max() / 2)
+    values, repeats = np.zeros(1024), 10_000
+    ours, limit = [], []
+    for _ in range(30):
+        ours.append(timed(lambda: list(evaluator(base, flips)))[0])
+        limit.append(timed(add_and_compare, values, repeats)[0])
+    # For each row and class: four additions for the cost, and four comparisons to rank it.
+    terms = len(flips) * len(y) * len(set(y))
+    rate, peak = 8 * terms / min(ours), 8 * len(values) * repeats / min(limit)
+    print(
+        f"gaussian_nb: {1e9 * min(ours) / terms:.2f} ns for each row and class; {rate / 1e9:.1f} "
+        f"of {peak / 1e9:.1f} billion additions and comparisons a second, {rate / peak:.0%}"
+    )
+
+
+def main():
+    parts = {"scaling": scaling, "threads": threads, "startup": startup}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder")
+    parser.add_argument("--part", nargs="+", choices=[*parts, "roofline"])
+    parser.add_argument("--family", nargs="+", choices=FAMILIES)
+    parser.add_argument("--seconds", type=float, default=3, help="time for each search")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    threadpool_limits(1)
+    for part in options.part or [*parts, "roofline"]:
+        if part == "roofline":
+            roofline(options)
+            continue
+        for family in options.family or [name for name in FAMILIES if name != "tree"]:
+            print(f"{part}, {family}", flush=True)
+            parts[part](family, options)
+
+
+if __name__ == "__main__":
+    main()
