@@ -2,7 +2,7 @@
 
 scaling   time and peak memory with ten times the rows, and with ten times the columns
 threads   ``n_jobs=2`` against one job, through ``fit``, on the tall data
-startup   a new process's first fit, with an empty and with a full cache of kernels
+startup   import and first fit once scikit-learn is imported, with kernels to compile and cached
 roofline  the GaussianNB kernel against the processor's rate for the same kind of arithmetic
 """
 
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
 
 import numpy as np
@@ -37,6 +38,7 @@ ROWS, COLUMNS = 2000, 100
 FIRST_FIT = """
 import pickle, sys
 from time import perf_counter, process_time
+from sklearn import discriminant_analysis, linear_model, naive_bayes, neighbors, svm
 from sklearn.datasets import load_breast_cancer
 estimator, X = pickle.load(sys.stdin.buffer)
 y = load_breast_cancer().target
@@ -87,6 +89,18 @@ def threads(family, options):
         times[n_jobs].append(perf_counter() - start)
     one, two = min(times[1]), min(times[2])
     print(f"  {n_evals} subsets: {one:.2f} s on one thread, {two:.2f} s on two, {one / two:.2f}x")
+    print(f"  bare arithmetic gains {machine_gain():.2f}x from a second thread just now")
+
+
+def machine_gain():
+    add_and_compare(np.zeros(1), 1)
+    times = []
+    for count in 1, 2:
+        start = perf_counter()
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(add_and_compare, np.zeros((2, 1024)), [10**6] * 2))
+        times.append(perf_counter() - start)
+    return times[0] / times[1]
 
 
 def startup(family, options):
@@ -104,7 +118,7 @@ def startup(family, options):
             print(f"  {state}: {result.stdout.decode().strip()}")
 
 
-@njit
+@njit(nogil=True)
 def add_and_compare(values, repeats):
     """Do nothing but additions and minima, eight for each value, within the first-level cache."""
     for _ in range(repeats):

@@ -1,7 +1,6 @@
 """The evaluator that asks a family of models for a whole neighbourhood at once."""
 
 from functools import cached_property
-from itertools import product
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
@@ -154,11 +153,8 @@ class AcceleratedEvaluator:
                 scores[part, fold][~unsure] = self._metrics[fold].scores(values[~unsure])
 
         count = self._threads.worthwhile(self._flip_seconds * len(flips))
-        # Whole folds would not share out evenly.
-        width = -(-len(flips) // count)
-        parts = [slice(first, first + width) for first in range(0, len(flips), width)]
         start = perf_counter()
-        self._threads.run(score, product(range(len(self._models)), parts), count)
+        self._threads.run(score, _share_out(len(self._models), len(flips), count), count)
         seconds = max(perf_counter() - start, 1e-9) / len(flips)
         self._flip_seconds = seconds * count
         trusted = max(self._block, _GROWTH * len(flips))
@@ -191,3 +187,14 @@ class AcceleratedEvaluator:
             seconds[row] += elapsed
             spent += elapsed
         yield Batch(scores[first:], seconds[first:], failures)
+
+
+def _share_out(n_folds: int, n_flips: int, n_threads: int) -> list[tuple[int, slice]]:
+    """Return whole folds while there is one for every thread, then the other folds in parts."""
+    n_whole = n_folds - n_folds % n_threads
+    width = -(-n_flips // n_threads)
+    return [(fold, slice(None)) for fold in range(n_whole)] + [
+        (fold, slice(first, first + width))
+        for fold in range(n_whole, n_folds)
+        for first in range(0, n_flips, width)
+    ]

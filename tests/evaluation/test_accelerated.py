@@ -56,7 +56,7 @@ def test_working_memory_bounds_the_blocks_and_not_the_scores(problem):
 @pytest.mark.usefixtures("eager_threads")
 def test_threads_give_the_same_scores_and_end_with_the_context(problem):
     before = threading.active_count()
-    with accelerate(problem, n_jobs=3) as evaluator:
+    with accelerate(problem, n_jobs=2) as evaluator:
         threaded = np.vstack([batch.folds for batch in evaluator(BASE, FLIPS)])
         assert threading.active_count() > before
     assert threading.active_count() == before
