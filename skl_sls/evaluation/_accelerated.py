@@ -67,7 +67,7 @@ class AcceleratedEvaluator:
         self._models = [model for model, _ in folds]
         self._metrics = [metric for _, metric in folds]
         self._threads = threads
-        self.name = self._models[0].name
+        self.name, self._stride = self._models[0].name, self._models[0].stride
         #: The first exception that an evaluation raised.
         self.first_error: Exception | None = None
         #: How many fold scores came from the real estimator.
@@ -79,7 +79,7 @@ class AcceleratedEvaluator:
         # Scoring makes a few temporary arrays as large as the predictions.
         allowed = min(_BLOCK_BYTES, int(get_config()["working_memory"] * 2**20) // 8)
         self._largest_block = max(1, allowed // flip_bytes)
-        self._block = min(_GROWTH, self._largest_block)
+        self._block = self._block_near(_GROWTH, 1)
 
     def __enter__(self) -> Self:
         self._threads.__enter__()
@@ -154,12 +154,28 @@ class AcceleratedEvaluator:
 
         count = self._threads.worthwhile(self._flip_seconds * len(flips))
         start = perf_counter()
-        self._threads.run(score, _share_out(len(self._models), len(flips), count), count)
+        self._threads.run(score, self._share_out(len(flips), count), count)
         seconds = max(perf_counter() - start, 1e-9) / len(flips)
         self._flip_seconds = seconds * count
         trusted = max(self._block, _GROWTH * len(flips))
-        self._block = max(count, min(int(_BLOCK_SECONDS / seconds), trusted, self._largest_block))
+        self._block = self._block_near(min(int(_BLOCK_SECONDS / seconds), trusted), count)
         return scores
+
+    def _block_near(self, n_flips: int, n_threads: int) -> int:
+        """Return a block size that gives each thread whole strides, if memory allows."""
+        unit = self._stride * n_threads
+        return min(max(1, n_flips // unit) * unit, self._largest_block)
+
+    def _share_out(self, n_flips: int, n_threads: int) -> list[tuple[int, slice]]:
+        """Return whole folds while there is one for every thread, then the others in parts."""
+        n_folds = len(self._models)
+        n_whole = n_folds - n_folds % n_threads
+        width = -(-n_flips // (n_threads * self._stride)) * self._stride
+        return [(fold, slice(None)) for fold in range(n_whole)] + [
+            (fold, slice(first, first + width))
+            for fold in range(n_whole, n_folds)
+            for first in range(0, n_flips, width)
+        ]
 
     @cached_property
     def _real(self) -> FoldScorer:
@@ -187,14 +203,3 @@ class AcceleratedEvaluator:
             seconds[row] += elapsed
             spent += elapsed
         yield Batch(scores[first:], seconds[first:], failures)
-
-
-def _share_out(n_folds: int, n_flips: int, n_threads: int) -> list[tuple[int, slice]]:
-    """Return whole folds while there is one for every thread, then the other folds in parts."""
-    n_whole = n_folds - n_folds % n_threads
-    width = -(-n_flips // n_threads)
-    return [(fold, slice(None)) for fold in range(n_whole)] + [
-        (fold, slice(first, first + width))
-        for fold in range(n_whole, n_folds)
-        for first in range(0, n_flips, width)
-    ]

@@ -9,7 +9,7 @@ class Covered(Family):
 
     def __init__(self, model: Family, needed: Mask, barred: Mask) -> None:
         self._model = model
-        self.name, self.tolerance = model.name, model.tolerance
+        self.name, self.tolerance, self.stride = model.name, model.tolerance, model.stride
         self._needed, self._barred = needed, barred
 
     def move(self, base: Mask) -> None:

@@ -60,6 +60,8 @@ class Family(ABC):
     accepts_sparse: ClassVar[bool] = False
     #: How far a fold's score may be from the real estimator's, relative to ``max(1, |score|)``.
     tolerance: float = 1e-7
+    #: How many flips it predicts for the price of one. Blocks of flips are multiples of this.
+    stride: int = 1
 
     @abstractmethod
     def __init__(self, estimator: Any, fold: FoldData) -> None:

@@ -53,6 +53,12 @@ def test_working_memory_bounds_the_blocks_and_not_the_scores(problem):
     )
 
 
+def test_slow_blocks_shrink_to_the_stride_and_no_further(problem, monkeypatch):
+    monkeypatch.setattr(_accelerated, "_BLOCK_SECONDS", 1e-9)
+    monkeypatch.setattr(GaussianNBFamily, "stride", 12)
+    assert [len(batch.folds) for batch in accelerate(problem)(BASE, FLIPS)] == [12, 12, 7]
+
+
 @pytest.mark.usefixtures("eager_threads")
 def test_threads_give_the_same_scores_and_end_with_the_context(problem):
     before = threading.active_count()
