@@ -22,6 +22,8 @@ from ._threads import Threads
 
 #: About what building the folds costs for each value in ``X``, outside the GIL.
 _SECONDS_PER_VALUE = 1e-8
+#: The folds may hold this many copies of ``X`` between them, or what fits in ``working_memory``.
+_MAX_COPIES = 25
 
 
 class Preparation:
@@ -47,6 +49,10 @@ class Preparation:
         self._classes, self._y = _targets(self._model, problem.y)
         self._scoring = Scoring(problem, self._model, self._classes)
         self._memory = int(get_config()["working_memory"] * 2**20) // len(problem.folds)
+        copies = sum(len(train) for train, _ in problem.folds) / n_rows
+        too_large = 8 * self._X.size * copies > self._memory * len(problem.folds)
+        if family.keeps_rows and copies > _MAX_COPIES and too_large:
+            raise Unsupported(f"{len(problem.folds)} folds do not fit in working_memory")
         if changed or self._weights is not None:
             self._try_model()
 

@@ -164,3 +164,11 @@ def test_unsupported_problems(make_table, change, reason):
     problem = make_problem(GaussianNB(), *make_table())
     with pytest.raises(Unsupported, match=reason):
         accelerate(replace(problem, **change(problem)))
+
+
+def test_many_folds_may_not_each_keep_a_copy_beyond_working_memory(make_table):
+    X, y = make_table()
+    with config_context(working_memory=0.1):
+        assert accelerate(make_problem(GaussianNB(), X, y, cv=30)).name == "gaussian_nb"
+        with pytest.raises(Unsupported, match="30 folds"):
+            accelerate(make_problem(KNeighborsClassifier(), X, y, cv=30))

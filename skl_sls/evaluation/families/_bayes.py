@@ -18,6 +18,7 @@ class BayesFamily(Family):
     """Adds up per-column terms in a kernel, then settles the rows that rounding could change."""
 
     tolerance = 1e-9
+    keeps_rows = False
 
     def __init__(self, estimator: Any, fold: FoldData) -> None:
         assert fold.classes is not None

@@ -54,7 +54,7 @@ class GaussianNBFamily(BayesFamily):
         mean, variance = self._moments
         # Between these, no term can overflow.
         limit = float(np.finfo(self._dtype).max) ** 0.24
-        largest = max(np.abs(mean).max(), self._columns.max(), -self._columns.min())
+        largest = max(map(float, (np.abs(mean).max(), self._columns.max(), -self._columns.min())))
         if not (largest < limit and variance.max() < limit**2):
             raise Unsupported("X has values so large that GaussianNB may overflow")
         #: With less smoothing, a subset may divide by a variance of zero.
