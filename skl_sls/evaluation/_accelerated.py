@@ -1,5 +1,8 @@
 """The evaluator that asks a family of models for a whole neighbourhood at once."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
@@ -28,6 +31,19 @@ _GROWTH = 8
 _FLOAT32_SCORE = 1e-6
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Loading numba makes many lasting objects, and searching them adds 0.2 s to a first fit."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_no_garbage_collection()
 def accelerate(problem: Problem, *, n_jobs: int | None = None) -> "AcceleratedEvaluator":
     """Return an accelerated evaluator, or raise `Unsupported` with the reason why there is none."""
     entry = find_family(problem.estimator)

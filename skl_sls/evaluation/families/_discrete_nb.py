@@ -52,6 +52,8 @@ class _DiscreteFamily(BayesFamily):
         self._sums = np.zeros((2, self._n_classes + 1, self._n_rows))
         self._totals = np.zeros((2, self._n_classes))
         self._longest_row = np.zeros(1)
+        # Loads numba's runtime now, rather than within the first subset's time.
+        self.move(self._base.copy())
 
     @abstractmethod
     def _counts(self, estimator: Any, fold: FoldData) -> tuple[Any, Any]:
