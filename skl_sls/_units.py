@@ -119,6 +119,11 @@ def make_units(
     n_bits, n_fixed = len(free_units), len(np.unique(unit_of[wanted]))
     _check_sizes(min_features, max_features, n_fixed, n_bits + n_fixed, n_columns)
     max_weight = n_bits if max_features is None else min(n_bits, int(max_features) - n_fixed)
+    if not max_weight:
+        # Only the included units fit. One of them becomes the search's only bit, always set.
+        bit_of[free] = _EXCLUDED
+        bit_of[unit_of == unit_of[wanted[0]]] = 0
+        return Units(bit_of, 1, n_fixed - 1, 1, 1)
     return Units(bit_of, n_bits, n_fixed, max(int(min_features) - n_fixed, 0), max_weight)
 
 
@@ -163,6 +168,6 @@ def _check_sizes(least: Any, most: Any, n_fixed: int, n_units: int, n_columns: i
         raise ValueError(f"min_features={least} is above the {n_columns} columns of X.")
     if least > n_units:
         raise ValueError(
-            f"min_features={least} is above the {n_units} features on offer. A group counts as one, "
-            "and a column that is excluded, or that the estimator drops, does not count."
+            f"min_features={least} is above the {n_units} features on offer. A group counts as "
+            "one, and a column that is excluded, or that the estimator drops, does not count."
         )

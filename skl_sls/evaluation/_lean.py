@@ -41,7 +41,7 @@ def is_stock(estimator: Any) -> bool:
 
 
 def ignores_labels(problem: Problem) -> bool:
-    """Tell whether nothing in the estimator or the scorer can tell a numeric frame from an array."""
+    """Tell whether the estimator and the scorer treat a numeric frame just like an array."""
     functions = (v for v in problem.estimator.get_params().values() if not isinstance(v, type))
     return (
         _has_one_target(problem)

@@ -1,0 +1,44 @@
+"""Select columns of a table with text, gaps and an identifier, through a ColumnTransformer."""
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from skl_sls import SelectedModel, SLS4CFFSelector
+
+# Made-up flats. The rent depends on the district, the area and the age, and on nothing else.
+rng = np.random.default_rng(0)
+n_flats = 300
+flats = pd.DataFrame(
+    {
+        "listing": [f"L{number}" for number in range(n_flats)],
+        "district": rng.choice(["centre", "harbour", "suburb"], n_flats),
+        "agent": rng.choice(list("ABCDEFGH"), n_flats),
+        "area": rng.uniform(30, 120, n_flats),
+        "age": rng.uniform(0, 80, n_flats),
+        "photos": rng.integers(1, 20, n_flats),
+    }
+)
+premium = flats["district"].map({"centre": 400, "harbour": 250, "suburb": 0})
+rent = premium + 9 * flats["area"] - 4 * flats["age"] + rng.normal(0, 60, n_flats)
+flats.loc[rng.random(n_flats) < 0.1, "age"] = np.nan
+
+# An ordinary Pipeline, written for all the columns. It drops "listing", so the search does too.
+prepare = make_column_transformer(
+    (OneHotEncoder(handle_unknown="ignore"), ["district", "agent"]),
+    (make_pipeline(SimpleImputer(), StandardScaler()), ["area", "age", "photos"]),
+)
+pipeline = make_pipeline(prepare, Ridge())
+
+train, test, train_rent, test_rent = train_test_split(flats, rent, random_state=0)
+model = SelectedModel(SLS4CFFSelector(pipeline, cv=3, random_state=0)).fit(train, train_rent)
+
+print("Selected:", ", ".join(model.selector_.get_feature_names_out()))
+print(f"Held-out R^2, selected columns: {model.score(test, test_rent):.3f}")
+all_score = pipeline.fit(train, train_rent).score(test, test_rent)
+print(f"Held-out R^2, all columns:      {all_score:.3f}")

@@ -1,0 +1,153 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import config_context
+from sklearn import model_selection as ms
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from skl_sls.evaluation._problem import fresh_folds, make_problem
+
+X = np.random.default_rng(0).normal(size=(30, 3))
+y = np.arange(30) % 2
+GROUPS = np.arange(30) // 3
+
+
+def problem(estimator=None, X=X, y=y, **options):
+    return make_problem(GaussianNB() if estimator is None else estimator, X, y, **options)
+
+
+def as_lists(folds):
+    return [(list(train), list(test)) for train, test in folds]
+
+
+def test_a_number_of_folds_means_what_it_does_in_scikit_learn():
+    assert as_lists(problem(cv=3).folds) == as_lists(ms.StratifiedKFold(3).split(X, y))
+    assert as_lists(problem(Ridge(), cv=3).folds) == as_lists(ms.KFold(3).split(X))
+
+
+def test_a_generator_of_folds_is_read_once_and_a_spent_one_is_named():
+    generator = ms.KFold(3).split(X)
+    assert as_lists(problem(cv=generator).folds) == as_lists(ms.KFold(3).split(X))
+    with pytest.raises(ValueError, match="generator serves one fit only"):
+        problem(cv=generator)
+
+
+def test_folds_may_be_masks():
+    assert as_lists(problem(cv=[(GROUPS < 9, GROUPS == 9)]).folds) == [
+        (list(range(27)), [27, 28, 29])
+    ]
+
+
+@pytest.mark.parametrize(
+    "cv", [ms.KFold(3, shuffle=True), ms.ShuffleSplit(2), ms.RepeatedStratifiedKFold(n_repeats=2)]
+)
+def test_an_unseeded_splitter_follows_the_seed_and_is_left_alone(cv):
+    first, again, other = (as_lists(problem(cv=cv, seed=seed).folds) for seed in (1, 1, 2))
+    assert first == again != other
+    assert cv.random_state is None
+
+
+def test_a_splitters_own_generator_is_used_but_not_advanced():
+    cv = ms.KFold(3, shuffle=True, random_state=np.random.RandomState(4))
+    assert as_lists(problem(cv=cv).folds) == as_lists(cv.split(X))
+
+
+def test_unset_seeds_inside_the_estimator_are_fixed_on_a_copy():
+    search = ms.GridSearchCV(DecisionTreeClassifier(), {}, cv=ms.ShuffleSplit())
+    before = pickle.dumps(search)
+    seeded = problem(make_pipeline(search), seed=7).estimator[0]
+    assert (seeded.estimator.random_state, seeded.cv.random_state) == (7, 7)
+    assert pickle.dumps(search) == before
+    assert problem(DecisionTreeClassifier(random_state=3), seed=7).estimator.random_state == 3
+    assert problem(RidgeCV(cv=ms.KFold())).estimator.cv.random_state is None
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("cv", [3, None, ms.GroupKFold(3), ms.LeaveOneGroupOut()])
+@pytest.mark.parametrize("estimator", [GaussianNB(), Ridge()])
+def test_no_group_is_on_both_sides_of_a_fold(estimator, cv, routing):
+    with config_context(enable_metadata_routing=routing):
+        folds = problem(estimator, cv=cv, groups=GROUPS).folds
+    assert not any(set(GROUPS[train]) & set(GROUPS[test]) for train, test in folds)
+
+
+def test_with_routing_metadata_goes_only_where_it_is_requested():
+    with config_context(enable_metadata_routing=True):
+        model = (
+            GaussianNB().set_fit_request(sample_weight="w").set_score_request(sample_weight=False)
+        )
+        made = problem(model, params={"w": y + 1})
+        assert (list(made.fit_params), made.score_params) == (["sample_weight"], {})
+        with pytest.raises(ValueError, match="not explicitly set as requested"):
+            problem(params={"sample_weight": y + 1})
+
+
+def test_a_scorer_that_takes_no_weights_gets_none():
+    with pytest.warns(UserWarning, match="only the fits are weighted"):
+        made = problem(Ridge(), scoring="neg_max_error", params={"sample_weight": y + 1})
+    assert (list(made.fit_params), made.score_params) == (["sample_weight"], {})
+
+
+@pytest.mark.parametrize("cv", [3, ms.StratifiedKFold(3, shuffle=True, random_state=0)])
+def test_fresh_folds_are_new_stratified_partitions(cv):
+    made = problem(cv=cv)
+    fresh = fresh_folds(made, 2, seed=0)
+    assert as_lists(fresh) == as_lists(fresh_folds(made, 2, seed=0))
+    assert len({tuple(test) for _, test in [*made.folds, *fresh]}) == 9
+    assert sorted(row for _, test in fresh[3:] for row in test) == list(range(30))
+    assert [y[test].sum() for _, test in fresh] == [5] * 6
+
+
+def test_fresh_folds_from_a_shuffling_group_splitter_keep_groups_whole():
+    fresh = fresh_folds(problem(cv=ms.GroupShuffleSplit(2), groups=GROUPS), 2, seed=0)
+    assert [set(GROUPS[train]) & set(GROUPS[test]) for train, test in fresh] == [set()] * 4
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"cv": ms.KFold(3)},
+        {"cv": ms.TimeSeriesSplit(3)},
+        {"cv": ms.PredefinedSplit(GROUPS % 2)},
+        {"cv": list(ms.ShuffleSplit(2, random_state=0).split(X))},
+        {"cv": ms.GroupKFold(3), "groups": GROUPS},
+        {"cv": 3, "groups": GROUPS},
+    ],
+)
+def test_folds_with_a_meaning_are_never_redrawn(options):
+    assert fresh_folds(problem(**options), 2, seed=0) is None
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"y": ["a"] * 30}, "only one class, 'a'"),
+        ({"y": y[:-1]}, r"X has 30 rows and y has shape \(29,\)"),
+        ({"y": None}, "requires y to be passed"),
+        ({"y": X[:, 0]}, "y is continuous"),
+        ({"y": pd.Series(["a", "b", None] * 10)}, "10 of its labels are missing.*row 2"),
+        ({"groups": [1, 2]}, r"groups has shape \(2,\)"),
+        ({"params": {"sample_weight": np.ones(9)}}, r"sample_weight has shape \(9,\)"),
+        ({"scoring": "acuracy"}, "scoring='acuracy'.*nearest match is 'accuracy'"),
+        ({"scoring": ["accuracy", "f1"]}, "scoring must be one scorer"),
+        ({"cv": 1}, "cv=1 is not valid"),
+        ({"cv": 0.5}, "cv=0.5 is not valid"),
+        ({"cv": [([0, 1], [30])]}, "among the 30 rows"),
+        ({"cv": [([0, 1], [])]}, "fold 0 no list"),
+        ({"estimator": GaussianNB}, "must be an instance"),
+        ({"estimator": SVC(kernel="precomputed")}, "precomputed kernel"),
+        ({"X": X[:, 0]}, "Expected 2D array"),
+        ({"X": pd.DataFrame(X, columns=["a", "b", "a"])}, "several columns named 'a'"),
+        ({"X": pd.DataFrame(X, columns=["a", "b", 0])}, "mixes text with other labels"),
+        ({"X": pd.DataFrame(index=range(30))}, r"shape \(30, 0\)"),
+    ],
+)
+def test_bad_input_is_named(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        problem(**options)
