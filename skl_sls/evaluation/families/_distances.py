@@ -10,6 +10,7 @@ from numba import njit, types
 from numpy.typing import NDArray
 
 from ...search._objective import Floats, Indices
+from ._lanes import small_part
 
 #: A table of any layout, so that neither a copy nor a second compilation is needed.
 TABLE = types.Array(types.float64, 2, "A", readonly=True)
@@ -18,6 +19,12 @@ TABLE = types.Array(types.float64, 2, "A", readonly=True)
 _PRODUCT_COLUMNS = 12
 #: The float64 entries of one matrix product.
 _PRODUCT_SIZE = 2**18
+
+
+@small_part
+def term(gap: float, power: int) -> float:
+    """Return one column's share of a distance."""
+    return abs(gap) * (abs(gap) if power == 2 else 1.0)
 
 
 @njit((TABLE, types.intp[::1], types.float64[::1], types.float64[:, ::1]), cache=True, nogil=True)
@@ -52,18 +59,22 @@ def _accumulate(
     total = np.empty(n)
     for i in range(len(out)):
         row, offset = out[i], left_offset[first + i]
-        for j in range(n):
-            total[j] = row[j] + offset + right_offset[j]
         if len(products):
             for j in range(n):
-                total[j] += products[i, j]
+                row[j] += offset + right_offset[j] + products[i, j]
+        # The first column starts the sum and the last stores it, so one column takes one pass.
         for c in range(len(signs)):
             x, column, sign = left[c, first + i], right[c], signs[c]
-            for j in range(n):
-                gap = abs(x - column[j])
-                total[j] += sign * gap * (gap if power == 2 else 1.0)
-        for j in range(n):
-            row[j] = total[j]
+            if c + 1 == len(signs):
+                partial = total if c else right_offset
+                for j in range(n):
+                    row[j] += offset + partial[j] + sign * term(x - column[j], power)
+            elif c:
+                for j in range(n):
+                    total[j] += sign * term(x - column[j], power)
+            else:
+                for j in range(n):
+                    total[j] = right_offset[j] + sign * term(x - column[j], power)
 
 
 def add_columns(

@@ -8,12 +8,23 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic, models, register_model
+
+# Python never calls a part, and counting references to its arrays would outlast its work.
+_PART = {
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+}
+#: Compile a part of a kernel that allocates nothing; a small one is copied into its callers.
+part: Any = njit(**_PART)
+small_part: Any = njit(**_PART, forceinline=True)
 
 WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_INDICES = ir.VectorType(ir.IntType(32), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 
 
 class _LanesType(types.Type):
@@ -66,15 +77,27 @@ def splat(typing: Any, value: Any) -> Any:
 
     def build(builder: Any, value: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INDICES(None))
+        return builder.shuffle_vector(first, first, _INTEGERS(None))
 
     return _operation(_LANES(types.float32), build)
+
+
+@intrinsic
+def add(typing: Any, a: Any, b: Any) -> Any:
+    """Return ``a + b``."""
+    return _operation(_LANES(_LANES, _LANES), lambda builder, a, b: builder.fadd(a, b))
 
 
 @intrinsic
 def subtract(typing: Any, a: Any, b: Any) -> Any:
     """Return ``a - b``."""
     return _operation(_LANES(_LANES, _LANES), lambda builder, a, b: builder.fsub(a, b))
+
+
+@intrinsic
+def multiply(typing: Any, a: Any, b: Any) -> Any:
+    """Return ``a * b``."""
+    return _operation(_LANES(_LANES, _LANES), lambda builder, a, b: builder.fmul(a, b))
 
 
 @intrinsic
@@ -97,18 +120,25 @@ def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _operation(_LANES(_LANES, _LANES, _LANES, _LANES), build)
 
 
+def _by_bits(comparison: str) -> Any:
+    # Non-negative floats sort like their bits, and processors have more units for integers.
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        a, b = builder.bitcast(a, _INTEGERS), builder.bitcast(b, _INTEGERS)
+        return builder.bitcast(builder.select(builder.icmp_signed(comparison, a, b), a, b), _VECTOR)
+
+    return _operation(_LANES(_LANES, _LANES), build)
+
+
 @intrinsic
-def largest(typing: Any, lanes: Any) -> Any:
-    """Return the largest lane."""
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    """Return the smaller in each lane; of two negative values, either."""
+    return _by_bits("<")
 
-    def build(builder: Any, lanes: Any) -> Any:
-        for step in (8, 4, 2, 1):
-            partners = _INDICES([lane ^ step for lane in range(WIDTH)])
-            other = builder.shuffle_vector(lanes, lanes, partners)
-            lanes = builder.select(builder.fcmp_ordered(">", lanes, other), lanes, other)
-        return builder.extract_element(lanes, ir.IntType(32)(0))
 
-    return _operation(types.float32(_LANES), build)
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    """Return the larger in each lane; of two negative values, either."""
+    return _by_bits(">")
 
 
 @intrinsic
