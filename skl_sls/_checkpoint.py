@@ -11,7 +11,7 @@ import numpy as np
 
 from ._fingerprint import changed_parameters, describe, describe_data, digest
 from ._units import Units
-from .evaluation._problem import Fold, Problem, _seeded_estimator
+from .evaluation._problem import Fold, Problem, seeded_estimator
 from .search._journal import Journal
 
 #: The budget and how to run. Every other parameter is part of the problem.
@@ -50,7 +50,7 @@ def as_first_run(
 ) -> tuple[Problem, int]:
     """Return the problem and the seed of the run that began the journal."""
     start = journal.remember("start", lambda: {"seed": seed, "folds": _encode(problem.folds)})
-    seeded = _seeded_estimator(estimator, start["seed"])
+    seeded = seeded_estimator(estimator, start["seed"])
     return replace(problem, estimator=seeded, folds=_decode(start["folds"])), start["seed"]
 
 

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionDtype
 from scipy import sparse
 
 from .evaluation._table import is_frame
@@ -85,6 +86,8 @@ def describe(value: Any, outer: tuple[int, ...] = ()) -> str:
         return f"{inner(value.__self__)}.{inner(value.__func__)}"
     if isinstance(value, FunctionType) and not _is_installed(value):
         return f"{value.__name__} #{digest([inner(_makeup(value))])}"
+    if callable(value) and hasattr(value, "__wrapped__"):
+        return inner(value.__wrapped__)
     if isinstance(value, CodeType):
         return inner([value.co_code, value.co_names, value.co_consts])
     if isinstance(value, type | ModuleType | np.ufunc) or inspect.isroutine(value):
@@ -127,7 +130,9 @@ def _values(values: Any) -> Iterator[Any]:
     yield str(values.dtype)
     if isinstance(values.dtype, pd.CategoricalDtype):
         yield repr((values.dtype.categories.tolist(), values.dtype.ordered))
-    array = np.atleast_1d(np.asarray(values))
+    # Nullable integers would otherwise be rounded to floats.
+    exact = isinstance(values.dtype, ExtensionDtype) and values.dtype.kind in "iu"
+    array = np.atleast_1d(values.to_numpy(dtype=object) if exact else np.asarray(values))
     # In blocks, so that a table in column order is never copied whole.
     step = max(1, _BLOCK_BYTES // max(1, array[:1].nbytes))
     for start in range(0, len(array), step):

@@ -119,13 +119,16 @@ class Run:
             return self._outcome(int(self._current[0].ranked()[0]), "interrupted", interrupt)
 
     def _execute(self) -> Outcome:
-        check_readable(self.problem, self.units.columns(np.ones(self.units.n_bits, dtype=bool)))
+        generic = self._generic(self.problem)
+        check_readable(self.problem, self.units.allowed, generic)
         if self.selector.checkpoint is not None:
             journal = open_journal(self.selector, self.problem, self.units)
             self._journal = self._stack.enter_context(journal)
             self.problem, self.seed = as_first_run(
                 journal, self.selector.estimator, self.problem, self.seed
             )
+            generic.close()
+            generic = self._generic(self.problem)
         if self.selector.accelerate:
             try:
                 if self.selector.eval_timeout is not None:
@@ -136,7 +139,7 @@ class Run:
             except _Disagreement:
                 self._current = None
                 self._say("Not accelerated after all: the real estimator gave another score.")
-        return self._search(self._generic(self.problem))
+        return self._search(generic)
 
     def _search(self, evaluator: Evaluator) -> Outcome:
         self._say(f"Scoring subsets with the {evaluator.name} evaluator.")
@@ -168,7 +171,7 @@ class Run:
     def _accelerated(self, problem: Problem) -> Evaluator:
         return self._stack.enter_context(accelerate(problem, n_jobs=self.selector.n_jobs))
 
-    def _generic(self, problem: Problem) -> Evaluator:
+    def _generic(self, problem: Problem) -> GenericEvaluator:
         n_jobs, timeout = self.selector.n_jobs, self.selector.eval_timeout
         evaluator = GenericEvaluator(problem, n_jobs=n_jobs, eval_timeout=timeout)
         return self._stack.enter_context(evaluator)

@@ -81,15 +81,19 @@ class _Child:
 
     def kill(self) -> None:
         process = self._process
-        if process is None or process.returncode is not None:
+        if process is None:
             return
-        if os.name == "posix":
+        if os.name == "posix" and process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)  # With whatever the estimator started.
         process.kill()
         process.wait()
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            with suppress(OSError):
+                pipe.close()
 
     def _start(self) -> None:
+        self.kill()
         self._process = subprocess.Popen(
             [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
             stdin=subprocess.PIPE,
@@ -108,10 +112,11 @@ class _Child:
         try:
             pickle.dump(message, process.stdin, protocol=5)
             process.stdin.flush()
-            answer = pickle.loads(pickle.load(process.stdout))
-        except (OSError, EOFError, pickle.UnpicklingError):
+            message = pickle.load(process.stdout)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.kill()
             return None
+        answer = pickle.loads(message)
         if isinstance(answer, BaseException):
             raise answer
         return answer

@@ -41,7 +41,7 @@ class _Holder(WorkerPlugin):
 
 
 class DaskPool(Pool):
-    """Dask repeats a task whose worker dies. If ``isolated``, each runs in a child of its worker."""
+    """Dask repeats a task whose worker dies. If ``isolated``, tasks run in workers' children."""
 
     latency = 0.01
 

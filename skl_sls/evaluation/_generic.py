@@ -77,6 +77,10 @@ class GenericEvaluator:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the workers' tasks, and the processes that are not joblib's."""
         self._workers.close()
 
     def __call__(

@@ -132,7 +132,8 @@ def _pack(workload: Workload) -> Parcel:
     """Return one array, which joblib maps into all its workers if it is large, and its parts."""
     buffers: list[pickle.PickleBuffer] = []
     head = workload.pickled(buffer_callback=buffers.append)
-    parts = [np.frombuffer(part, np.uint8) for part in (head, *(b.raw() for b in buffers))]
+    raw = (buffer.raw() for buffer in buffers)
+    parts = [np.frombuffer(part, np.uint8) for part in (memoryview(head), *raw)]
     starts = np.cumsum([0, *(-(-part.size // _ALIGNMENT) * _ALIGNMENT for part in parts)]).tolist()
     places = [slice(start, start + part.size) for start, part in zip(starts, parts, strict=False)]
     data = np.zeros(starts[-1], np.uint8)

@@ -62,7 +62,7 @@ def make_problem(
     params: Params | None = None,
 ) -> Problem:
     """Draw the folds and fix the estimator's randomness, so that all subsets compare fairly."""
-    estimator = _seeded_estimator(estimator, seed)
+    estimator = seeded_estimator(estimator, seed)
     X = as_table(X)
     y = _checked_target(estimator, y, X.shape[0])
     scorer = _checked_scorer(estimator, scoring)
@@ -139,7 +139,7 @@ def _route(
     return dict(params), {}, grouping
 
 
-def _seeded_estimator(estimator: Any, seed: int) -> Any:
+def seeded_estimator(estimator: Any, seed: int) -> Any:
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
         raise TypeError(f"estimator must be an instance with a fit method, got {estimator!r}.")
     estimator = clone(estimator)

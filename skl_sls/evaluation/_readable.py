@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import get_tags
 
-from ..search._objective import Mask
-from ._fold_scorer import FoldScorer
+from ..search._objective import NO_FLIP, Mask
+from ._generic import GenericEvaluator
 from ._layout import Layout
 from ._lean import parts
 from ._problem import Problem
@@ -45,7 +45,7 @@ def blank_the_rest(problem: Problem, allowed: Mask) -> Problem:
     return replace(problem, X=X)
 
 
-def check_readable(problem: Problem, mask: Mask) -> None:
+def check_readable(problem: Problem, mask: Mask, evaluator: GenericEvaluator) -> None:
     """Raise the estimator's own error if it cannot read the columns in ``mask``.
 
     The search would take such an error for a bad subset, and the column would drop out unnoticed.
@@ -53,16 +53,14 @@ def check_readable(problem: Problem, mask: Mask) -> None:
     """
     if not _is_suspect(problem, mask):
         return
-    score = FoldScorer(problem)
-    try:
-        for fold in range(len(problem.folds)):
-            score(mask, fold)
-    except Exception as error:
+    # Through the evaluator, so that a stuck or crashing fit does no more harm than in the search.
+    list(evaluator(mask, np.array([NO_FLIP])))
+    if error := evaluator.first_error:
         error.add_note(
             "The estimator raised this on the columns that may be selected. Wrap it in a Pipeline "
             "that prepares them, or leave out those it cannot read with `exclude`."
         )
-        raise
+        raise error
 
 
 def _clean_numbers(X: Any, mask: Mask) -> Any | None:

@@ -91,7 +91,7 @@ class Answers:
 
     def _batch(self, rows: Indices) -> Batch:
         folds = self._scores(rows)
-        unscored = np.isnan(folds).any(axis=1).nonzero()[0].tolist()
+        unscored = np.flatnonzero(np.isnan(folds).any(axis=1)).tolist()
         failures = {i: self._failures[rows[i]] for i in unscored if rows[i] in self._failures}
         return Batch(folds, np.frombuffer(self._seconds, "<f8")[rows], failures)
 

@@ -1,0 +1,120 @@
+"""Kills, the speed-up from n_jobs, and what a checkpoint costs.
+
+Run ``python benchmarks/long_runs.py DATA_FOLDER [kills] [jobs] [overhead]``; it needs ``fork``.
+"""
+
+import base64
+import json
+import multiprocessing
+import sys
+import tempfile
+from pathlib import Path
+from time import perf_counter, sleep
+
+import numpy as np
+from data import load
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+from skl_sls import SLS4CFFSelector
+
+TREE = DecisionTreeClassifier()
+
+
+def timed(selector, X, y):
+    start = perf_counter()
+    fitted = clone(selector).fit(X, y)
+    return perf_counter() - start, fitted
+
+
+def same(first, second):
+    histories = [fitted.history_.drop(columns="seconds") for fitted in (first, second)]
+    return histories[0].equals(histories[1]) and (first.support_ == second.support_).all()
+
+
+def count_answers(path):
+    """Count the subsets of the search in a journal's whole lines."""
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    records = [r for r in map(json.loads, lines) if r.get("tag", "").startswith("search")]
+    return sum(len(base64.b64decode(record["flips"])) // 4 for record in records)
+
+
+def fit_and_report(selector, X, y, reported):
+    selector.set_params(callback=lambda progress: setattr(reported, "value", progress.n_evals))
+    selector.fit(X, y)
+
+
+def kills(folder, scratch):
+    X, y = load("sonar", folder)
+    rng, context = np.random.default_rng(0), multiprocessing.get_context("fork")
+    path = scratch / "killed.jsonl"
+    for estimator, max_evals in ((TREE, 40), (GaussianNB(), 1500)):
+        selector = SLS4CFFSelector(estimator, max_evals=max_evals, random_state=0)
+        timed(selector, X, y)
+        seconds, unbroken = timed(selector, X, y)
+        selector.set_params(checkpoint=path)
+        n_kills = n_lost = n_different = 0
+        while n_kills < 50:
+            path.unlink(missing_ok=True)
+            reported = context.RawValue("q")
+            process = context.Process(target=fit_and_report, args=(selector, X, y, reported))
+            process.start()
+            sleep(rng.uniform(0, seconds))
+            process.kill()
+            process.join()
+            if process.exitcode:  # Otherwise it had finished.
+                n_kills += 1
+                n_lost += max(0, reported.value - count_answers(path))
+                n_different += not same(clone(selector).fit(X, y), unbroken)
+        print(f"{unbroken.evaluator_}: {n_kills} kills, {n_lost} subsets lost, ", end="")
+        print(f"{n_different} resumed runs differ")
+
+
+def jobs(folder, scratch):
+    X, y = load("sonar", folder)
+    # The forest is first, so that it pays for starting the workers.
+    for estimator, max_evals, repeats in ((RandomForestClassifier(), 80, 1), (TREE, 100, 5)):
+        selector = SLS4CFFSelector(estimator, max_evals=max_evals, random_state=0)
+        timed(clone(selector).set_params(max_evals=1), X, y)
+        seconds, fitted = {1: [], 2: []}, {}
+        for n_jobs in [2, 1] * repeats:
+            taken, fitted[n_jobs] = timed(selector.set_params(n_jobs=n_jobs), X, y)
+            seconds[n_jobs].append(taken)
+        one, two = min(seconds[1]), min(seconds[2])
+        print(f"{type(estimator).__name__}: {one:.2f} s with one job, {two:.2f} s with two", end="")
+        print(f", {one / two:.2f}x, same result: {same(*fitted.values())}")
+
+
+def overhead(folder, scratch):
+    cases = [
+        ("sonar", TREE, {"max_evals": 100}),
+        ("sonar", GaussianNB(), {}),
+        ("sonar", GaussianNB(), {"max_evals": 50_000, "neighborhood": "full"}),
+        ("madelon", GaussianNB(), {}),
+        ("bioresponse", GaussianNB(), {}),
+    ]
+    path = scratch / "timed.jsonl"
+    for name, estimator, options in cases:
+        X, y = load(name, folder)
+        selector = SLS4CFFSelector(estimator, random_state=0, **options)
+        seconds = {None: [], path: []}
+        for checkpoint in [None, path] * 7:
+            path.unlink(missing_ok=True)
+            taken, fitted = timed(selector.set_params(checkpoint=checkpoint), X, y)
+            seconds[checkpoint].append(taken)
+        without, with_journal = min(seconds[None]), min(seconds[path])
+        print(
+            f"{name}, {fitted.evaluator_}, {options or 'defaults'}: {without:.3f} s, "
+            f"{with_journal / without - 1:+.1%} with a checkpoint, "
+            f"{path.stat().st_size / fitted.n_evals_:.0f} bytes a subset"
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (kills, jobs, overhead)}
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        for name in sys.argv[2:] or parts:
+            parts[name](sys.argv[1], Path(scratch))

@@ -1,0 +1,216 @@
+"""The generic evaluator, in this process and in joblib's workers."""
+
+import os
+import pickle
+import threading
+import time
+import warnings
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from joblib import cpu_count, parallel_config
+from sklearn import config_context, get_config
+from sklearn.datasets import load_iris
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeClassifier
+
+from skl_sls.evaluation._generic import GenericEvaluator
+from skl_sls.evaluation._problem import make_problem
+from skl_sls.evaluation._warnings import warnings_once
+from skl_sls.search._objective import NO_FLIP, flipped
+
+X, y = load_iris(return_X_y=True, as_frame=True)
+X.columns = list("abcd")
+BASE = np.array([True, False, False, False])
+FLIPS = np.array([NO_FLIP, 1, 2, 3])  # a, ab, ac, ad
+TREE = DecisionTreeClassifier(random_state=0)
+
+
+def evaluate(scoring=None, estimator=TREE, floor=None, flips=FLIPS, cv=3, data=(X, y), **options):
+    problem = make_problem(estimator, *data, cv=cv, scoring=scoring)
+    with GenericEvaluator(problem, **options) as evaluator:
+        batches = list(evaluator(BASE, flips, floor))
+    statuses = [batch.failures[0].status if batch.failures else "ok" for batch in batches]
+    return np.concatenate([batch.folds for batch in batches]), statuses, batches, evaluator
+
+
+def reference():
+    return np.array([cross_val_score(TREE, X.loc[:, flipped(BASE, f)], y, cv=3) for f in FLIPS])
+
+
+def own_children():
+    children = psutil.Process().children(recursive=True)
+    return [child for child in children if "_child import serve" in " ".join(child.cmdline())]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_scores_equal_cross_val_score_with_a_lambda_scorer(n_jobs):
+    scores, *_ = evaluate(lambda model, X, y: model.score(X, y), n_jobs=n_jobs)
+    np.testing.assert_array_equal(scores, reference())
+
+
+def test_the_folds_of_one_subset_use_both_workers(tmp_path):
+    def meet(model, X, y):
+        (tmp_path / str(os.getpid())).touch()
+        deadline = time.monotonic() + 60
+        while len(os.listdir(tmp_path)) < 2 and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return os.getpid()
+
+    scores, *_ = evaluate(meet, flips=FLIPS[:1], n_jobs=2)
+    assert len(set(scores.flat) - {os.getpid()}) == 2
+
+
+def test_cheap_work_by_scikit_learn_alone_starts_no_workers(monkeypatch):
+    monkeypatch.setattr("skl_sls.evaluation._task.perf_counter", iter(np.arange(99) / 1e4).__next__)
+    monkeypatch.setattr("skl_sls.evaluation._workers.JoblibPool", None)
+    np.testing.assert_array_equal(evaluate("accuracy", n_jobs=2)[0], reference())
+
+
+def test_slow_work_moves_to_the_workers_with_the_same_scores(monkeypatch):
+    evaluate(lambda *_: 0, n_jobs=2)  # Warms the pool.
+    readings = []
+
+    def slow_clock():
+        time.sleep(0.02)
+        readings.append(None)
+        return len(readings)
+
+    monkeypatch.setattr("skl_sls.evaluation._task.perf_counter", slow_clock)
+    scores, *_ = evaluate("accuracy", flips=np.tile(FLIPS, 50), n_jobs=2)
+    np.testing.assert_array_equal(scores, np.tile(reference(), (50, 1)))
+    assert len(readings) < scores.size
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(seed=st.integers(0, 999), n_jobs=st.sampled_from([1, 2, 5]))
+def test_races_and_failures_end_as_in_a_plain_loop(seed, n_jobs):
+    rng = np.random.default_rng(seed)
+    table = np.where(rng.random((4, 3)) < 0.15, np.nan, rng.random((4, 3)))
+    delays = rng.random((4, 3)) / 500
+    floor = np.where(rng.random(3) < 0.3, -np.inf, rng.random(3) * [0.6, 1.2, 9])
+
+    def look_up(model, X, y):
+        cell = "abcd".index(X.columns[-1]), X.index[0] // 16
+        time.sleep(delays[cell])
+        return table[cell]
+
+    expected, fates = np.full((4, 3), np.nan), ["ok"] * 4
+    for row in range(4):
+        for fold in range(3):
+            expected[row, fold] = table[row, fold]
+            if np.isnan(table[row, fold]) or (fold < 2 and np.nansum(expected[row]) < floor[fold]):
+                fates[row] = "failed" if np.isnan(table[row, fold]) else "raced"
+                break
+    with parallel_config(backend="threading"):
+        scores, statuses, *_ = evaluate(look_up, DummyClassifier(), floor, n_jobs=n_jobs)
+    np.testing.assert_array_equal(scores, expected)
+    assert statuses == fates
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_each_kind_of_failure_has_its_reason(n_jobs):
+    class Awkward(Exception):
+        def __init__(self, first, second):  # Such an exception cannot be unpickled.
+            super().__init__(f"{first} {second}")
+
+    def scorer(model, X, y):
+        if "b" in X:
+            raise Awkward("no", "b")
+        return np.nan if "c" in X else np.inf if "d" in X else 1.0
+
+    scores, statuses, batches, evaluator = evaluate(scorer, n_jobs=n_jobs)
+    assert statuses == ["ok", "failed", "failed", "failed"]
+    assert np.isnan(scores[1:]).all()
+    reasons = [batch.failures[0].reason for batch in batches[1:]]
+    assert reasons == ["Awkward: no b", "The score was NaN.", "The score was infinite."]
+    assert "no b" in str(evaluator.first_error)
+
+
+def test_a_fit_stuck_in_c_code_times_out_at_one_job_and_leaves_no_process():
+    def scorer(model, X, y):
+        print("The estimator may print.")
+        if "d" in X:
+            sum(range(10**15))  # Holds the GIL, and ignores signals.
+        return model.score(X, y)
+
+    scores, statuses, *_ = evaluate(scorer, flips=FLIPS[[0, 3, 1]], n_jobs=1, eval_timeout=1.5)
+    assert statuses == ["ok", "timeout", "ok"]
+    np.testing.assert_array_equal(scores[[0, 2]], reference()[:2])
+    assert not own_children()
+
+
+def test_workers_get_the_callers_configuration_and_a_share_of_the_cores():
+    forest = RandomForestClassifier(2, n_jobs=-1)
+    with config_context(working_memory=77):
+        scores, *_ = evaluate(
+            lambda model, X, y: 1000 * get_config()["working_memory"] + model.n_jobs,
+            forest,
+            n_jobs=2,
+        )
+    assert (scores == 77_000 + max(1, cpu_count() // 2)).all()
+    assert forest.n_jobs == -1
+
+
+def test_large_data_reaches_the_workers_whole():
+    big = np.random.default_rng(0).random((60_000, 4)), np.arange(60_000) % 2
+    scores = [
+        evaluate(lambda model, X, y: X.sum(), DummyClassifier(), data=big, n_jobs=n_jobs)[0]
+        for n_jobs in (1, 2)
+    ]
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_repeated_warnings_are_shown_once(n_jobs):
+    def scorer(model, X, y):
+        warnings.warn(f"Stopped after {X.index[0]} rounds on {list(X)}", stacklevel=1)
+        warnings.warn("Something else", stacklevel=1)
+        warnings.warn("Silenced", FutureWarning, stacklevel=1)
+        return 0.0
+
+    with warnings.catch_warnings(record=True, action="always") as caught, warnings_once():
+        warnings.simplefilter("ignore", FutureWarning)
+        evaluate(scorer, n_jobs=n_jobs)
+    assert [str(warning.message)[:7] for warning in caught] == ["Stopped", "Somethi"]
+
+
+def test_what_cannot_be_pickled_works_in_threads_and_is_named_otherwise():
+    lock = threading.Lock()
+
+    def scorer(model, X, y):
+        with lock:
+            return model.score(X, y)
+
+    with parallel_config(backend="threading"):
+        np.testing.assert_array_equal(evaluate(scorer, n_jobs=2)[0], reference())
+    with pytest.raises(pickle.PicklingError, match=r"n_jobs.*lock"):
+        evaluate(scorer, n_jobs=2)
+
+
+def test_an_abandoned_neighbourhood_does_not_leak_into_the_next():
+    problem = make_problem(TREE, X, y, cv=3, scoring=lambda model, X, y: model.score(X, y))
+    with GenericEvaluator(problem, n_jobs=2) as evaluator:
+        batches = evaluator(BASE, FLIPS[::-1])
+        next(batches)
+        batches.close()
+        scores = np.concatenate([batch.folds for batch in evaluator(BASE, FLIPS)])
+    np.testing.assert_array_equal(scores, reference())
+
+
+def test_a_crash_costs_one_subset():
+    def scorer(model, X, y):
+        if "d" in X:
+            os._exit(1)
+        return model.score(X, y)
+
+    scores, statuses, batches, _ = evaluate(scorer, flips=FLIPS[[0, 3, 1, 2]], n_jobs=2)
+    assert statuses == ["ok", "failed", "ok", "ok"]
+    assert "crashed" in batches[1].failures[0].reason
+    np.testing.assert_array_equal(scores[[0, 2, 3]], reference()[:3])
+    assert not own_children()
