@@ -4,12 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._assess import assess
+    from ._model import SelectedModel
     from ._selector import SLS4CFFSelector
 
-__all__ = ["SLS4CFFSelector"]
+__all__ = ["SLS4CFFSelector", "SelectedModel", "assess"]
 
 # Loaded on first use, so that `skl_sls.search` and `skl_sls.markov` import without scikit-learn.
-_MODULES = {"SLS4CFFSelector": "._selector"}
+_MODULES = {"SLS4CFFSelector": "._selector", "SelectedModel": "._model", "assess": "._assess"}
 
 
 def __getattr__(name: str) -> Any:

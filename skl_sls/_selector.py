@@ -10,7 +10,9 @@ import pandas as pd
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ._front import Front
 from ._run import Outcome, Run, check_run_parameters
+from ._stored import from_state, to_state
 from ._transform import TableSelector
 from ._units import make_units
 from .cost._fit import fit_linear
@@ -96,7 +98,12 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         The selected columns.
     best_score_ : float
         Their mean cross-validated score from the real estimator, without the penalty. The search
-        chose them for it, so it flatters.
+        chose them for it, so it flatters: `assess` gives an honest estimate.
+    best_index_ : int
+        Their row in ``history_``.
+    front_ : DataFrame
+        The best subset found of each size: ``n_features``, ``score``, ``spread`` (the standard
+        deviation over the folds) and ``features``. Its index is the row in ``history_``.
     n_evals_ : int
         Distinct subsets scored.
     stop_reason_ : str
@@ -235,6 +242,43 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         check_is_fitted(self)
         return self._history.to_frame(self._units.n_fixed)
 
+    @property
+    def front_(self) -> pd.DataFrame:
+        """The best subset found of each size."""
+        front = self._front()
+        names = getattr(self, "feature_names_in_", None)
+        if names is None:
+            names = np.array([f"x{column}" for column in range(self.n_features_in_)], dtype=object)
+        return front.to_frame(names)
+
+    def reselect(self, n_features: int | str) -> Self:
+        """Select another subset that the search has scored, without the data.
+
+        This changes ``support_``, ``best_score_`` and ``best_index_``, so refit any model that
+        was trained on the output of `transform`.
+
+        Parameters
+        ----------
+        n_features : int, "one_se", "best" or "fit"
+            A size in ``front_``; the smallest subset within one standard error of the top score;
+            the subset with the top score; or the subset that `fit` chose.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> selector = SLS4CFFSelector(GaussianNB(), max_features=2, random_state=0).fit(X, y)
+        >>> selector.reselect(1).get_feature_names_out().tolist()
+        ['flavanoids']
+        """
+        self._select(self._front().choose(n_features, self._n_folds))
+        return self
+
     def get_subset(self, row: int) -> Mask:
         """Return the columns of a row of ``history_``, as a mask."""
         check_is_fitted(self)
@@ -243,6 +287,24 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
     def get_metadata_routing(self) -> Any:
         """Describe where the metadata given to `fit` goes."""
         return make_router(type(self).__name__, self.estimator, self.cv, self.scoring)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_state(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        attributes = from_state(state)
+        # A parameter that is newer than the pickle gets its default.
+        SLS4CFFSelector.__init__(self, attributes["estimator"])
+        vars(self).update(attributes)
+
+    def _front(self) -> Front:
+        check_is_fitted(self)
+        return Front(self._history, self._units, self._fit_row)
+
+    def _select(self, row: int) -> None:
+        self.support_ = self._units.columns(self._history.subset(row))
+        self.best_score_ = float(self._history.rows["score"][row])
+        self.best_index_ = row
 
     def _checked_parameters(self) -> tuple[Settings, Budget]:
         settings = {field.name: getattr(self, field.name) for field in fields(Settings)}
@@ -261,8 +323,8 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         self._remember_columns(run.problem.X)
         self._units, self._history = run.units, outcome.history
         rows = outcome.history.rows
-        self.support_ = run.units.columns(outcome.history.subset(outcome.row))
-        self.best_score_ = float(rows["score"][outcome.row])
+        self._fit_row, self._n_folds = int(outcome.row), len(run.problem.folds)
+        self._select(self._fit_row)
         self.n_evals_ = len(rows)
         self.stop_reason_ = outcome.stop_reason
         scored = rows[rows["failure"] == 0]
@@ -270,3 +332,8 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         self.noise_prob_ = outcome.steps.noise_prob
         self.restart_prob_ = outcome.steps.restart_prob
         self.evaluator_ = outcome.evaluator
+
+
+# Pickles name the class by its public path. That hides it from doctest, hence the second line.
+SLS4CFFSelector.__module__ = "skl_sls"
+__test__ = {"SLS4CFFSelector": SLS4CFFSelector}

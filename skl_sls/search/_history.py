@@ -1,6 +1,6 @@
 """The record of a search: one row for each distinct subset."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +45,27 @@ class History:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_rows": self.rows}
+
+    def to_plain(self) -> dict[str, Any]:
+        """Return the rows and built-in types. Stored selectors hold this: its meaning is fixed."""
+        return {
+            "rows": self.rows,
+            "moves": list(MOVES),
+            "failures": [tuple(failure) for failure in self.failures],
+            "bases": self.bases.to_plain(),
+        }
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        """Undo `to_plain`."""
+        history = cls(plain["bases"]["n_bits"])
+        history.bases = SubsetList.from_plain(plain["bases"])
+        history.failures = {Failure(*pair): code for code, pair in enumerate(plain["failures"])}
+        history._rows, history._length = plain["rows"].astype(_ROW), len(plain["rows"])
+        # Moves go by name, so that a release may add to them or reorder them.
+        codes = np.array([MOVES.index(move) for move in plain["moves"]], dtype=np.int8)
+        history._rows["move"] = codes[history._rows["move"]]
+        return history
 
     @property
     def rows(self) -> NDArray[np.void]:

@@ -1,6 +1,7 @@
 """A compact list of bit strings."""
 
 from array import array
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,6 +26,20 @@ class SubsetList:
         self._entries = array("q")  # Each is 4 * (where its data starts) + its kind.
         self._last = np.zeros(n_bits, dtype=bool)
         self._chain = _MAX_CHAIN
+
+    def to_plain(self) -> dict[str, Any]:
+        """Return built-in types only. Stored selectors hold this, so its meaning is fixed."""
+        entries = np.array(self._entries, dtype="<i8").tobytes()
+        return {"n_bits": int(self.n_bits), "entries": entries, "data": bytes(self._data)}
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        """Undo `to_plain`."""
+        subsets = cls(plain["n_bits"])
+        subsets._data += plain["data"]
+        subsets._entries.frombytes(np.frombuffer(plain["entries"], "<i8").astype("q").tobytes())
+        subsets._last = subsets[len(subsets._entries) - 1]
+        return subsets
 
     def add(self, mask: Mask, seed: int | None = None) -> int:
         """Append ``mask``, made by `random_subset` if it has a ``seed``; return its position."""
