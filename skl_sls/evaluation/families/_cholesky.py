@@ -4,10 +4,10 @@ The base is factored afresh, so nothing drifts and no answer depends on the path
 """
 
 import numpy as np
-from numba import njit
 from scipy.linalg import lapack
 
 from ...search._objective import NO_FLIP, Floats, Indices
+from .._kernel import kernel
 from ._design import Answer, Design, GramRows
 from ._products import add_own_columns, combine
 
@@ -93,11 +93,11 @@ class Dual:
         """Factor the system of these columns."""
         design = self._design
         chosen = design.X[:, columns]
-        kernel = chosen @ chosen.T
-        kernel.flat[:: len(kernel) + 1] += design.alpha
-        self._trace = kernel.trace()
-        scale = np.sqrt(kernel.diagonal())
-        factor = _inverse_factor(kernel)
+        gram = chosen @ chosen.T
+        gram.flat[:: len(gram) + 1] += design.alpha
+        self._trace = gram.trace()
+        scale = np.sqrt(gram.diagonal())
+        factor = _inverse_factor(gram)
         self._columns = columns
         self._places = np.full(design.X.shape[1] + 1, -1, dtype=np.intp)
         self._places[columns] = np.arange(len(columns))
@@ -136,7 +136,7 @@ class Dual:
         return Answer(values, error)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _gather(gram: Floats, diagonal: Floats, slots: Indices, columns: Indices) -> Floats:
     """Return the lower half of the base's matrix."""
     size = len(columns)
@@ -148,7 +148,7 @@ def _gather(gram: Floats, diagonal: Floats, slots: Indices, columns: Indices) ->
     return matrix
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _solve(factor: Floats, columns: Indices, right: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the factor's transpose, the coefficients by target, and the inverse's diagonal."""
     size = len(columns)
@@ -164,7 +164,7 @@ def _solve(factor: Floats, columns: Indices, right: Floats) -> tuple[Floats, Flo
     return transposed, combine(combine(picked, transposed, every), factor, every), inverse_diagonal
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _update(
     flips: Indices,
     columns: Indices,
@@ -247,7 +247,7 @@ def _update(
     return places, steps, gains, error
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _from_coefficients(
     flips: Indices,
     places: Indices,
@@ -271,7 +271,7 @@ def _from_coefficients(
     return values
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _from_base(
     base: Floats, gains: Floats, directions: Floats, test: Floats, owners: Indices
 ) -> Floats:

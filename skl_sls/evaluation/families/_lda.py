@@ -7,8 +7,9 @@ import numpy as np
 from ...search._objective import NO_FLIP, Floats, Indices, Mask
 from .._family import FoldData, Prediction, Unsupported
 from ._design import Answer, Design
-from ._least_squares import SKLEARN_VERSION, LeastSquaresFamily, precision
+from ._least_squares import LeastSquaresFamily, precision
 from ._responses import classify
+from ._version import SKLEARN_VERSION
 
 # A direction between the classes with less than this share of the variance changes no value.
 _NEGLIGIBLE = 1e-14
@@ -51,7 +52,7 @@ class LDAFamily(LeastSquaresFamily):
             noise=np.full(len(moments), 1 + np.median(level / spread)),
             epsilon=epsilon,
             memory=fold.memory,
-            keep_ties=fold.response != "predict",
+            keep_ties=fold.ranked,
             absolute_cutoff=max(estimator.tol, epsilon),
         )
         self._prepare(design, np.ones(len(moments)))

@@ -3,16 +3,12 @@
 from abc import abstractmethod
 
 import numpy as np
-import sklearn
 
 from ...search._objective import Floats, Indices, Mask
 from .._family import Family, FoldData, Prediction
 from ._cholesky import Dual, Primal
 from ._design import Answer, Design
 from ._spectral import Spectral
-
-#: Major and minor. Some formulas changed between the versions that the package supports.
-SKLEARN_VERSION = tuple(int(part) for part in sklearn.__version__.split(".")[:2])
 
 _FLOAT32_TOLERANCE = 1e-4
 # A block of values this large is still in the processor's cache when it is read again.

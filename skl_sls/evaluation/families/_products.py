@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit, uintp
 
 from ...search._objective import NO_FLIP, Floats, Indices
+from .._kernel import kernel
 
 # A tile of the output stays in the second-level cache, and four rows of it in the first.
 _WIDTH = 512
@@ -40,7 +41,7 @@ def combine(weights: Floats, rows: Floats, index: Indices) -> Floats:
     return out[:height]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def add_own_columns(
     values: Floats, gains: Floats, test: Floats, flips: Indices, places: Indices
 ) -> None:
@@ -52,3 +53,12 @@ def add_own_columns(
                 gain = gains[f, t]
                 for i in range(len(own)):
                     values[f, t, i] += gain * own[i]
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def dot(a: Floats, b: Floats) -> float:
+    """Return the inner product, summed in an order that depends on the length alone."""
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total

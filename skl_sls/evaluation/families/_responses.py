@@ -1,11 +1,11 @@
 """From a linear model's decision values to what its methods return."""
 
 import numpy as np
-from numba import njit
 from scipy.special import expit, softmax
 
 from ...search._objective import Floats, Indices
 from .._family import Prediction, Response
+from .._kernel import kernel
 
 
 def classify(values: Floats, offsets: Floats, error: Floats, response: Response) -> Prediction:
@@ -30,7 +30,7 @@ def classify(values: Floats, offsets: Floats, error: Floats, response: Response)
     return Prediction(values, ~np.isfinite(error))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _labels(values: Floats, offsets: Floats) -> tuple[Indices, Floats]:
     """Return the winning classes, and for each flip the narrowest win."""
     n_flips, n_values, n_rows = values.shape

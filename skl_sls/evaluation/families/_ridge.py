@@ -9,8 +9,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 from ...search._objective import Floats, Indices
 from .._family import FoldData, Prediction, Unsupported
 from ._design import Answer, Design
-from ._least_squares import SKLEARN_VERSION, LeastSquaresFamily, precision
+from ._least_squares import LeastSquaresFamily, precision
 from ._responses import classify
+from ._version import SKLEARN_VERSION
 
 
 class RidgeFamily(LeastSquaresFamily):
@@ -60,7 +61,7 @@ class RidgeFamily(LeastSquaresFamily):
             noise=np.linalg.norm(Y, axis=0),
             epsilon=precision(fold),
             memory=fold.memory,
-            keep_ties=self._response == "decision_function",
+            keep_ties=fold.ranked,
             Y=Y,
             alpha=alpha,
             relative_cutoff=cutoff,
@@ -102,8 +103,9 @@ def _regularisation(estimator: Any, fold: FoldData) -> tuple[float, float]:
     """Return the penalty, and the share of the largest singular value that counts as zero."""
     if isinstance(estimator, LinearRegression):
         # A cut-off too low errs on the safe side: what it keeps too much makes the flip unsure.
-        rounding = precision(fold) * (len(fold.X_train) if SKLEARN_VERSION < (1, 9) else 1)
-        return 0.0, rounding if SKLEARN_VERSION < (1, 9) else max(estimator.tol, rounding)
+        if SKLEARN_VERSION < (1, 9):
+            return 0.0, precision(fold) * len(fold.X_train)
+        return 0.0, max(estimator.tol, precision(fold))
     alphas = np.unique(estimator.alpha)
     if len(alphas) > 1:
         raise Unsupported("alpha differs between the targets")

@@ -16,8 +16,9 @@ import numpy as np
 from numba import njit, uintp
 
 from ...search._objective import NO_FLIP, Floats, Indices, Mask
+from .._kernel import kernel
 from ._design import Answer, Design
-from ._products import add_own_columns, combine
+from ._products import add_own_columns, combine, dot
 
 # Up to this many columns, one QR factorisation of a tall table costs less than a few moves save.
 _MAX_COMPRESSED = 256
@@ -50,7 +51,11 @@ class Spectral:
         """Answer for each flip."""
         with self._lock:
             if self._base is None:
-                self._base = _Decomposition(self._design, self._by_column, self._columns)
+                try:
+                    self._base = _Decomposition(self._design, self._by_column, self._columns)
+                except np.linalg.LinAlgError:
+                    shape = len(flips), len(self._design.noise), self._design.test.shape[1]
+                    return Answer(np.zeros(shape), np.full(shape[:2], np.inf))
         return self._base.solve(flips)
 
 
@@ -133,7 +138,7 @@ def _distance(pole: float, origin: float, shift: float) -> float:
     return (pole - origin) - shift
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _root(poles: Floats, weights: Floats, constant: float, i: int) -> tuple[float, float, float]:
     """Find the root of ``constant + sum(weights / (poles - x))`` just above pole ``i``.
 
@@ -173,15 +178,7 @@ def _root(poles: Floats, weights: Floats, constant: float, i: int) -> tuple[floa
     return origin, np.nan, np.nan
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-def _dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _truncated_solutions(
     singular: Floats,
     moments: Floats,
@@ -220,7 +217,7 @@ def _truncated_solutions(
             # The removed column's unit vector sticks out of the base's singular vectors only if
             # the base is wide. Work with the part that does.
             for t in range(n_targets):
-                own_moments[f, t] = (own_moments[f, t] - _dot(moments[t], along[f])) * wide
+                own_moments[f, t] = (own_moments[f, t] - dot(moments[t], along[f])) * wide
         largest = smallest = worst = np.nan
         for i in range(rank - remove, -1, -1):
             origin, shift, condition = _root(poles, weights, 0.0 if remove else 1.0, i)
@@ -236,9 +233,9 @@ def _truncated_solutions(
             for a in range(rank):
                 vector[a] = lifted[a] / _distance(poles[a + 1], origin, shift)
             own = -1.0 * wide / root if remove else -1.0
-            square = _dot(vector, vector) + own * own * (weights[0] if remove else 1.0)
+            square = dot(vector, vector) + own * own * (weights[0] if remove else 1.0)
             for t in range(n_targets):
-                amount = (_dot(vector, moments[t]) + own * own_moments[f, t]) / (square * root)
+                amount = (dot(vector, moments[t]) + own * own_moments[f, t]) / (square * root)
                 gains[f, t] += amount * own
                 for a in range(rank):
                     coef[f * n_targets + t, a] += amount * vector[a]
