@@ -41,7 +41,7 @@ class _Chain:
                 f"restart_prob={restart_prob!r} and greedy={greedy!r}. hitting_time takes arrays."
             )
         sample_size = check_neighborhood(neighborhood, landscape.n_bits)
-        self._space = type(self)._build(landscape, cost, sample_size, check_init(init))
+        self._space = self._build(landscape, cost, sample_size, check_init(init))
         self.states = self._space.states
         self.n_states = len(self.states)
         self.start = np.exp(self._space.log_start)
@@ -116,7 +116,7 @@ class FullChain(_Chain):
     ([2.0, 0.0, 4.0, 2.0], 2.0)
     """
 
-    _build = full_space
+    _build = staticmethod(full_space)
 
 
 class LumpedChain(_Chain):
@@ -153,4 +153,4 @@ class LumpedChain(_Chain):
     (12, 57.91)
     """
 
-    _build = lumped_space
+    _build = staticmethod(lumped_space)

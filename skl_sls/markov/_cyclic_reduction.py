@@ -9,7 +9,7 @@ digit is lost however rarely the target is hit.
 import numpy as np
 
 from ._checks import Floats
-from ._logs import log_add, log_sum
+from ._logs import log_sum
 
 
 def log_cost_and_hit(
@@ -27,10 +27,10 @@ def log_cost_and_hit(
     # A state with no way out gives 0 / 0, and the NaN travels to the result.
     with np.errstate(invalid="ignore"):
         while len(down) > 1:
-            leave = log_add(log_add(down[1::2], up[1::2]), leak[1::2])
+            leave = np.logaddexp(np.logaddexp(down[1::2], up[1::2]), leak[1::2])
             odd_down, odd_up, odd_leak, odd_cost = (a[1::2] - leave for a in (down, up, leak, cost))
             odd_start = start[1::2]
-            spent = log_add(spent, log_sum(odd_start + odd_cost, axis=0))
+            spent = np.logaddexp(spent, log_sum(odd_start + odd_cost, axis=0))
             down, up, leak, cost, start = (a[::2] for a in (down, up, leak, cost, start))
             below, above = slice(len(leave)), slice(1, None)
             for kept, into, onward, back in (
@@ -38,9 +38,9 @@ def log_cost_and_hit(
                 (above, down, odd_down, odd_up),
             ):
                 odd = slice(len(into[kept]))
-                leak[kept] = log_add(leak[kept], into[kept] + odd_leak[odd])
-                cost[kept] = log_add(cost[kept], into[kept] + odd_cost[odd])
-                start[kept] = log_add(start[kept], odd_start[odd] + back[odd])
+                leak[kept] = np.logaddexp(leak[kept], into[kept] + odd_leak[odd])
+                cost[kept] = np.logaddexp(cost[kept], into[kept] + odd_cost[odd])
+                start[kept] = np.logaddexp(start[kept], odd_start[odd] + back[odd])
                 into[kept] += onward[odd]
     stuck = np.isnan(start[0])
     return np.where(stuck, np.inf, spent), np.where(stuck, 0.0, start[0])

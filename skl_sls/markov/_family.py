@@ -3,7 +3,7 @@
 The family is a slope, the slope with a decoy peak near the target (twice), and the slope with a
 rival that leads away. The paper's traps and hurdles are left out: with a local optimum at every
 second or third flip they punish strict Greedy far more than real landscapes do. The shapes
-were chosen on the tuning landscapes of ``benchmarks/recommend_landscapes.py``.
+were chosen on enumerated real landscapes, other than those of ``benchmarks/recommend_regret.py``.
 """
 
 from dataclasses import dataclass
@@ -20,8 +20,9 @@ from ._shells import log_shell_sums, mean_weights
 OPTIMUM_SHARE = 0.4
 #: Sparse restarts lower that share to twice their own, but not below this many features.
 SPARSE_WEIGHT = 4
-#: For each decoy, the flips from the target to the valley and to the peak behind it.
-DECOYS = ((2, 3), (4, 6))
+#: For each decoy, the flips from the target to the valley and to the peak behind it. A peak's
+#: fraction says which side is higher, and so which way soft Greedy leaves it.
+DECOYS = ((2, 2.9), (4, 5.1))
 #: The share of the starts that lie on the target's side of the rival's valley.
 TARGET_BASIN = 0.65
 #: The target is every subset with less than this share of an average start's wrong bits.
@@ -39,7 +40,7 @@ WARM_BITS = 64
 
 _SHAPES = (
     "One of four landscapes: a slope up to the target; the same with a decoy peak "
-    f"{DECOYS[0][1]} or {DECOYS[1][1]} flips from the target; or one that leads up to "
+    f"{DECOYS[0][1]:.0f} or {DECOYS[1][1]:.0f} flips from the target; or one that leads up to "
     f"{1 - TARGET_BASIN:.0%} of the starts away from it."
 )
 
@@ -120,9 +121,8 @@ def _chain(
     flips = np.arange(len(log_start))
     divide = int(np.exp(log_start).cumsum().searchsorted(TARGET_BASIN))
     rival = max(1, min(divide, len(flips) - 2)), len(flips)
-    # The top of each side peak leans towards the target, which settles soft Greedy's tie there.
     fitness = [-flips] + [
-        np.where(flips < valley, len(flips) - flips, -np.abs(flips - peak + 0.1))
+        np.where(flips < valley, len(flips) - flips, -np.abs(flips - peak))
         for valley, peak in (*DECOYS, rival)
     ]
     columns = log_cost[:, None], log_start[:, None], radius + flips[:, None]

@@ -13,17 +13,6 @@ def log(value: ArrayLike) -> Floats:
         return np.log(value)
 
 
-def log_add(first: Floats, second: Floats) -> Floats:
-    """Add numbers given as logarithms, in whole-array steps that outrun ``np.logaddexp``."""
-    larger, gap = np.maximum(first, second), np.minimum(first, second)
-    with np.errstate(invalid="ignore"):
-        gap -= larger
-    # The floor replaces the NaN of two equal infinities, and adds less than a rounding error.
-    np.exp(np.fmax(gap, -50, out=gap), out=gap)
-    larger += np.log1p(gap, out=gap)
-    return larger
-
-
 def log_sum(terms: Floats, axis: int = -1) -> Floats:
     """Add numbers given as logarithms; on small arrays SciPy's takes ten times as long."""
     shift = terms.max(axis=axis, keepdims=True)

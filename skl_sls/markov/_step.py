@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._checks import Floats, Ints
-from ._logs import log, log_add, log_sum
+from ._logs import log, log_sum
 
 
 class Steps:
@@ -53,18 +53,22 @@ class Steps:
         return _mix(greedy, self._noise, noise_prob, restart_prob)
 
     def log_cost(
-        self, class_cost: Floats, restart_cost: ArrayLike, noise_prob: Floats, restart_prob: Floats
+        self,
+        class_cost: Floats,
+        restart_cost: Floats | float,
+        noise_prob: Floats,
+        restart_prob: Floats,
     ) -> Floats:
         """Return the log of a step's expected cost, from the logs of single evaluations'."""
         greedy = log_sum(self._paid + class_cost, axis=0)
         noise = log_sum(self._noise + class_cost, axis=0)
         local = _mix(greedy, noise, noise_prob, restart_prob)
-        return log_add(local, log(restart_prob) + restart_cost)
+        return np.logaddexp(local, log(restart_prob) + restart_cost)
 
 
 def _mix(greedy: Floats, noise: Floats, noise_prob: Floats, restart_prob: Floats) -> Floats:
     """Weigh two logarithms by the chances of a Greedy and of a Noise step."""
-    return log_add(
+    return np.logaddexp(
         greedy + log((1 - restart_prob) * (1 - noise_prob)),
         noise + log((1 - restart_prob) * noise_prob),
     )
