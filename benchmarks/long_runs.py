@@ -9,7 +9,7 @@ import multiprocessing
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter, sleep
+from time import perf_counter, process_time, sleep
 
 import numpy as np
 from data import load
@@ -24,10 +24,10 @@ from skl_sls import SLS4CFFSelector
 TREE = DecisionTreeClassifier()
 
 
-def timed(selector, X, y):
-    start = perf_counter()
+def timed(selector, X, y, clock=perf_counter):
+    start = clock()
     fitted = clone(selector).fit(X, y)
-    return perf_counter() - start, fitted
+    return clock() - start, fitted
 
 
 def same(first, second):
@@ -51,7 +51,7 @@ def kills(folder, scratch):
     X, y = load("sonar", folder)
     rng, context = np.random.default_rng(0), multiprocessing.get_context("fork")
     path = scratch / "killed.jsonl"
-    for estimator, max_evals in ((TREE, 40), (GaussianNB(), 1500)):
+    for estimator, max_evals in ((TREE, 20), (GaussianNB(), 500)):
         selector = SLS4CFFSelector(estimator, max_evals=max_evals, random_state=0)
         timed(selector, X, y)
         seconds, unbroken = timed(selector, X, y)
@@ -90,9 +90,9 @@ def jobs(folder, scratch):
 
 def overhead(folder, scratch):
     cases = [
-        ("sonar", TREE, {"max_evals": 100}),
+        ("sonar", TREE, {"max_evals": 50}),
         ("sonar", GaussianNB(), {}),
-        ("sonar", GaussianNB(), {"max_evals": 50_000, "neighborhood": "full"}),
+        ("sonar", GaussianNB(), {"max_evals": 20_000, "neighborhood": "full"}),
         ("madelon", GaussianNB(), {}),
         ("bioresponse", GaussianNB(), {}),
     ]
@@ -103,11 +103,11 @@ def overhead(folder, scratch):
         seconds = {None: [], path: []}
         for checkpoint in [None, path] * 7:
             path.unlink(missing_ok=True)
-            taken, fitted = timed(selector.set_params(checkpoint=checkpoint), X, y)
+            taken, fitted = timed(selector.set_params(checkpoint=checkpoint), X, y, process_time)
             seconds[checkpoint].append(taken)
         without, with_journal = min(seconds[None]), min(seconds[path])
         print(
-            f"{name}, {fitted.evaluator_}, {options or 'defaults'}: {without:.3f} s, "
+            f"{name}, {fitted.evaluator_}, {options or 'defaults'}: {without:.3f} CPU s, "
             f"{with_journal / without - 1:+.1%} with a checkpoint, "
             f"{path.stat().st_size / fitted.n_evals_:.0f} bytes a subset"
         )

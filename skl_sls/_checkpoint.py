@@ -4,7 +4,6 @@ import zlib
 from base64 import b64decode, b64encode
 from dataclasses import replace
 from numbers import Integral
-from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ _FREE_TO_CHANGE = (
     *("max_evals", "max_time", "patience", "target_score"),
     *("accelerate", "n_jobs", "eval_timeout", "checkpoint", "callback", "verbose", "random_state"),
 )
-_MAX_TEXT = 300
 
 
 def open_journal(selector: Any, problem: Problem, units: Units) -> Journal:
@@ -28,7 +26,7 @@ def open_journal(selector: Any, problem: Problem, units: Units) -> Journal:
     cv = parameters.get("cv")
     if not (cv is None or isinstance(cv, Integral) or hasattr(cv, "split")):
         parameters["cv"] = f"given folds #{folds_digest(problem.folds)}"
-    described = {name: _short(describe(value)) for name, value in parameters.items()}
+    described = {name: describe(value) for name, value in parameters.items()}
     described["X"], described["y"] = describe_data(problem.X), describe_data(problem.y)
     for name, value in problem.split_params.items():
         described[name] = describe_data(value)
@@ -57,12 +55,6 @@ def as_first_run(
 def folds_digest(folds: list[Fold]) -> str:
     """Return a short hash of some folds."""
     return digest(part for fold in folds for rows in fold for part in ("", rows.astype("<i8")))
-
-
-def _short(text: str) -> str:
-    if len(text) <= _MAX_TEXT:
-        return text
-    return f"{shorten(text, _MAX_TEXT, placeholder=' ...')} #{digest([text])}"
 
 
 def _encode(folds: list[Fold]) -> list[list[str]]:

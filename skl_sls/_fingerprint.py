@@ -47,10 +47,12 @@ def describe_data(value: Any) -> str:
 def changed_parameters(estimator: Any, ignored: Collection[str]) -> dict[str, Any]:
     """Return the parameters that are not at their defaults, to which a later release may add."""
     signature = inspect.signature(type(estimator).__init__).parameters
+    # Parameters that arrive through **kwargs, as in XGBoost, are None until they are set.
+    defaults = {name: parameter.default for name, parameter in signature.items()}
     return {
         name: value
         for name, value in sorted(estimator.get_params(deep=False).items())
-        if name not in ignored and not (name in signature and _same(value, signature[name].default))
+        if name not in ignored and not _same(value, defaults.get(name))
     }
 
 

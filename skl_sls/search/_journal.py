@@ -21,6 +21,8 @@ from ._journal_file import JournalFile, JournalInUse, encode
 from ._objective import Batches, Floats, Indices, Mask, Objective
 
 _MAX_DIFFERENCES = 5
+#: How much of a long description is shown on each side of where it differs.
+_CONTEXT = 60
 
 
 class Journal:
@@ -101,7 +103,7 @@ class Journal:
 
     def _check(self, recorded: Mapping[str, str], problem: Mapping[str, str]) -> None:
         differences = [
-            f"{name} was {recorded.get(name, 'unset')} and is now {problem.get(name, 'unset')}"
+            _difference(name, recorded.get(name, "unset"), problem.get(name, "unset"))
             for name in {**problem, **recorded}
             if recorded.get(name) != problem.get(name)
         ]
@@ -111,6 +113,15 @@ class Journal:
                 f"{'; '.join(differences[:_MAX_DIFFERENCES])}. It has been left as it is. "
                 "Use another file, or a folder, where each problem gets its own."
             )
+
+
+def _difference(name: str, before: str, now: str) -> str:
+    place = len(os.path.commonprefix([before, now]))
+    start, end = max(0, place - _CONTEXT), place + _CONTEXT
+    before, now = (
+        "..." * bool(start) + text[start:end] + "..." * (len(text) > end) for text in (before, now)
+    )
+    return f"{name} was {before} and is now {now}"
 
 
 def _replay(

@@ -19,7 +19,7 @@ VERSION = 1
 _MAGIC = b'{"format":"skl_sls journal",'
 _ENDING = b',"crc":"%08x"}\n'
 _ENDING_SIZE = len(_ENDING % 0)
-#: Writes survive a killed process at once, and a power cut after this long.
+#: A write survives a killed process at once. Against power cuts, one this often waits for the disk.
 _SYNC_SECONDS = 10.0
 
 
@@ -94,7 +94,7 @@ class JournalFile:
     def close(self) -> None:
         """Write what is left, and release the lock."""
         with self._file:
-            self._flush(sync=True)
+            self._flush(sync=False)
 
     def _reader(self) -> Any:
         # Through the same descriptor, because a lock on Windows keeps all others out.

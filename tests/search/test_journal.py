@@ -140,6 +140,14 @@ def test_another_problems_journal_keeps_even_its_torn_line(path):
     assert path.read_bytes() == torn
 
 
+def test_a_long_description_is_shown_where_it_differs(path):
+    before, now = ({"model": f"{'a' * 999}, C={value}, {'z' * 999}"} for value in (1, 2))
+    with Journal(path, before, N_BITS):
+        pass
+    with pytest.raises(ValueError, match=r"was \.\.\.a{1,99}, C=1, z+\.\.\. and .* C=2"):
+        Journal(path, now, N_BITS)
+
+
 def test_a_later_version_is_refused(path):
     line = b'{"format":"skl_sls journal","version":2'
     path.write_bytes(line + b',"crc":"%08x"}\n' % zlib.crc32(line))
