@@ -1,6 +1,6 @@
 """Support vector machines: the real solver, on a kernel matrix that we compute."""
 
-from itertools import combinations
+from itertools import combinations, count
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,8 +15,10 @@ from ._svm_kernel import Kernel
 _MANY_ROWS = 1200
 #: The rows of the first attempt at a base subset.
 _FIRST_ROWS = 400
-#: Rows this close to the margin are given to the solver too, as a flip may push them over it.
-_NEAR = 0.15
+#: For each support vector, the solver gets this many rows that a flip may push over the margin.
+_SPARE = 0.4
+#: The attempts that may drop rows as well as add some. Later ones only add, and so must end.
+_TRIAL_ROUNDS = 6
 #: The entries of a block of kernel values that is used at once and dropped.
 _BLOCK = 2**17
 
@@ -193,22 +195,31 @@ class SVMFamily(Family):
 
         If those are too many to be worth it, return no solution and all rows.
         """
-        most_rows = min(self._most_rows, len(self._train) // 2)
-        while len(rows) <= most_rows:
-            if (fit := self._fit(subset.between(rows, rows), rows)) is None:
+        n_train = len(self._train)
+        most_rows = int(0.4 * n_train) if n_train <= self._most_rows else self._most_rows
+        for attempt in count():
+            if (
+                len(rows) > most_rows
+                or (fit := self._fit(subset.between(rows, rows), rows)) is None
+            ):
                 break
             room = self._room(self._decide(subset, fit, self._train))
-            near = room < _NEAR * (1 if self._n_classes else self._estimator.epsilon)
-            near[fit.support] = True
-            room[rows] = np.inf
-            if room.min() >= -self._estimator.tol / 2:
-                return fit, np.flatnonzero(near)
-            if np.count_nonzero(near) > 0.75 * len(near):
+            outside = np.setdiff1d(self._train, rows, assume_unique=True)
+            wrong = outside[room[outside] < -self._estimator.tol / 2]
+            room[fit.support] = room[wrong] = -np.inf
+            needed = len(fit.support) + len(wrong)
+            near = np.sort(np.argsort(room)[: needed + int(_SPARE * len(fit.support)) + 50])
+            if not len(wrong):
+                return fit, near if len(near) <= most_rows else rows
+            if needed > 2 * most_rows:
                 break
-            # An early solution gets many rows wrong that a better one will not.
-            near[rows] = False
-            wanted = np.flatnonzero(near)
-            rows = np.union1d(rows, wanted[:: -(-len(wanted) // max(len(rows), _FIRST_ROWS))])
+            if attempt >= _TRIAL_ROUNDS:
+                rows = np.union1d(rows, near)
+            elif len(wrong) > len(rows):
+                # An early solution gets many rows wrong that a better one will not.
+                rows = np.union1d(fit.support, wrong[:: -(-len(wrong) // (2 * len(rows)))])
+            else:
+                rows = near if len(near) <= most_rows else near[room[near] == -np.inf]
         return None, self._train
 
     def _room(self, decisions: Floats) -> Floats:

@@ -8,7 +8,9 @@ from numba import njit
 
 from ...search._objective import Floats, Indices
 
-_TAYLOR = tuple(1 / factorial(order) for order in range(13, -1, -1))
+_TAYLOR = tuple(1 / factorial(order) for order in range(14))
+#: The rows of values that are finished together, while they are in the processor's cache.
+_STRIP = 96
 #: Adding this rounds a float to an integer, which ends up in its lowest bits.
 _ROUNDER = 1.5 * 2.0**52
 
@@ -27,9 +29,13 @@ def _gaussian(products: Floats, left: Floats, right: Floats, gamma: float) -> No
             rounded = x * 1.4426950408889634 + _ROUNDER
             doublings = rounded - _ROUNDER
             x = x - doublings * 0.6931471803691238 - doublings * 1.9082149292705877e-10
-            value = 0.0
-            for coefficient in _TAYLOR:
-                value = value * x + coefficient
+            # Estrin's order, in which few steps wait for each other.
+            c, x2 = _TAYLOR, x * x
+            x4 = x2 * x2
+            low = c[0] + c[1] * x + (c[2] + c[3] * x) * x2
+            middle = c[4] + c[5] * x + (c[6] + c[7] * x) * x2
+            high = c[8] + c[9] * x + (c[10] + c[11] * x) * x2 + (c[12] + c[13] * x) * x4
+            value = low + (middle + high * x4) * x4
             bits = (np.float64(rounded).view(np.int64) + 1023) << 52
             row[j] = value * np.int64(bits).view(np.float64)
 
@@ -52,24 +58,29 @@ class Kernel(NamedTuple):
 
     def between(self, Z: Floats, norms: Floats, left: Indices, right: Indices) -> Floats:
         """Return the values between two sets of the rows of ``Z``."""
-        return self._apply(Z[left] @ Z[right].T, norms[left], norms[right])
+        out, others, their_norms = np.empty((len(left), len(right))), Z[right].T, norms[right]
+        for start in range(0, len(left), _STRIP):
+            rows, strip = left[start : start + _STRIP], out[start : start + _STRIP]
+            np.matmul(Z[rows], others, out=strip)
+            self._apply(strip, norms[rows], their_norms)
+        return out
 
     def after_flip(self, products: Floats, norms: Floats, column: Floats, sign: float) -> Floats:
         """Return the values between all rows and the first ones, with a column added or removed."""
         n = products.shape[1]
-        out, norms = np.empty_like(products), norms + sign * column**2
-        _add_outer(products, sign * column, column[:n], out)
-        return self._apply(out, norms, norms[:n])
+        out, norms, signed = np.empty_like(products), norms + sign * column**2, sign * column[:n]
+        for start in range(0, len(out), _STRIP):
+            rows = slice(start, start + _STRIP)
+            _add_outer(products[rows], column[rows], signed, out[rows])
+            self._apply(out[rows], norms[rows], norms[:n])
+        return out
 
-    def _apply(self, products: Floats, left: Floats, right: Floats) -> Floats:
+    def _apply(self, products: Floats, left: Floats, right: Floats) -> None:
         if self.kind == "rbf":
             _gaussian(products, left, right, self.gamma)
         elif self.kind == "poly":
-            for start in range(0, len(products), 64):
-                rows = products[start : start + 64]
-                inner = self.gamma * rows + self.coef0
-                # NumPy's power is many times slower.
-                rows[:] = 1
-                for _ in range(self.degree):
-                    rows *= inner
-        return products
+            inner = self.gamma * products + self.coef0
+            # NumPy's power is many times slower.
+            products[:] = 1
+            for _ in range(self.degree):
+                products *= inner

@@ -94,12 +94,13 @@ def test_removing_a_dominant_column_is_exact(make_table):
 
 @pytest.mark.parametrize("task", ["decision_function", "multiclass", "regression"])
 def test_many_rows_need_no_full_kernel_matrix(task):
-    centers = 4 if task == "multiclass" else 2
-    X, y = make_blobs(2400, 6, centers=centers, cluster_std=2, random_state=0)
+    # Every column separates the classes, so that each subset has few support vectors.
+    centers = 7.0 * np.outer(np.arange(4 if task == "multiclass" else 2), np.ones(6))
+    X, y = make_blobs(2400, 6, centers=centers, cluster_std=3, random_state=0)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(X) - N_TEST)
     model = SVC(class_weight="balanced", tol=1e-5)
     if task == "regression":
-        model, y = SVR(epsilon=0.5, tol=1e-5), X[:, 0] / 4
+        model, y = SVR(epsilon=0.5, tol=1e-5), X[:, 0] / 6
     response = task if task == "decision_function" else "predict"
     # A quarter of the full matrix.
     check(model, X, y, np.arange(6) < 4, [NO_FLIP, 2, 5], response, weights, 2 * len(X) ** 2)
