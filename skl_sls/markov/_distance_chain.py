@@ -50,7 +50,7 @@ class DistanceChain:
         """Return the log of the expected cost, with a row a landscape and a column a setting."""
         spent, hit = self._one_try(noise_prob, restart_prob, soft)
         # Restarts cut the search into independent tries, of which it takes 1 / hit.
-        return spent - hit
+        return np.subtract(spent, hit, out=np.full_like(hit, np.inf), where=hit > -np.inf)
 
     def _one_try(
         self, noise_prob: Floats, restart_prob: Floats, soft: Flags

@@ -82,7 +82,7 @@ def recommend(
     --------
     >>> from skl_sls.cost import LinearCost
     >>> recommend(LinearCost(1, 1), 12).params
-    {'noise_prob': 0.3, 'restart_prob': 0.03, 'greedy': 'soft'}
+    {'noise_prob': 0.4, 'restart_prob': 0.02, 'greedy': 'soft'}
     >>> recommend(LinearCost(1, 1), 12, neighborhood=2).greedy
     'strict'
     """
