@@ -13,7 +13,7 @@ from ._products import add_own_columns, combine
 
 # Random blends of the test rows, carried as extra targets to learn how far those rows stick out of
 # the training data. That is what turns a rounding error in the coefficients into one in the values.
-_N_PROBES = 2
+_N_PROBES = 4
 # Past this condition number a factor in float64 has too few digits left to estimate its own error.
 _MAX_CONDITION = 1e15
 

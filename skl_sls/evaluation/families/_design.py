@@ -9,6 +9,9 @@ import numpy as np
 from ...search._objective import Floats, Indices
 from ._products import combine
 
+# One long sum over a tall table's rows would lose two more digits than runs of this many.
+_RUN = 256
+
 
 class Answer(NamedTuple):
     """The fitted values on the test rows, without an intercept."""
@@ -50,7 +53,8 @@ class Design:
     @cached_property
     def squares(self) -> Floats:
         """The diagonal of ``X'X``."""
-        return np.einsum("ij,ij->j", self.X, self.X)
+        runs = (self.X[first : first + _RUN] for first in range(0, len(self.X), _RUN))
+        return np.sum([np.einsum("ij,ij->j", run, run) for run in runs], axis=0)
 
     def may_tie(self, columns: Indices) -> bool:
         """Tell whether ties matter, and two test rows may differ in at most one of the columns."""
@@ -85,7 +89,11 @@ class GramRows:
         if self._used + len(missing) > len(self.rows):
             self._slot[:], self._used, missing = -1, 0, columns
         fresh = np.arange(self._used, self._used + len(missing))
-        self.rows[fresh] = combine(self._X.T[missing], self._X, np.arange(len(self._X)))
+        products = np.zeros((len(missing), self._X.shape[1]))
+        for first in range(0, len(self._X), _RUN):
+            run = self._X[first : first + _RUN]
+            products += combine(run.T[missing], run, np.arange(len(run)))
+        self.rows[fresh] = products
         self._slot[missing] = fresh
         self._used += len(missing)
         return self._slot[columns]

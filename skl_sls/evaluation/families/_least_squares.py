@@ -32,9 +32,10 @@ class LeastSquaresFamily(Family):
         single = design.epsilon > 1e-10
         if single:
             self.tolerance = _FLOAT32_TOLERANCE
-        self._max_error = self.tolerance * scale / design.epsilon
-        # Labels this near to a tie are rare in float64, so there a wide berth costs nothing.
-        self._berth = design.epsilon * (4 if single else 64)
+        # The estimates are of a typical row, and the worst can be ten times as far off. A score
+        # averages over rows, but in float64 there is room to cover the worst one all the same.
+        self._max_error = self.tolerance * scale / design.epsilon / (1 if single else 10)
+        self._berth = design.epsilon * (8 if single else 256)
         n_targets, (n_rows, n_columns) = len(scale), design.X.shape
         output = 8 * n_targets * design.test.shape[1]
         scratch = 4 * output + 32 * (n_rows + n_targets * n_columns)

@@ -26,6 +26,8 @@ _MAX_COMPRESSED = 256
 _MIN_GAP = 1e-15
 _MIN_WEIGHT = 1e-40
 _MAX_ITERATIONS = 100
+# How far scikit-learn's singular values may be off, in epsilons of the largest.
+_ROUNDING = 16
 
 
 class Spectral:
@@ -225,7 +227,7 @@ def _truncated_solutions(
             if i == rank - remove:
                 largest, worst = root, 1.0
             margin = np.sqrt(root) - max(relative * np.sqrt(largest), absolute)
-            if not abs(margin) > 4 * epsilon * np.sqrt(largest):
+            if not abs(margin) > _ROUNDING * epsilon * np.sqrt(largest):
                 worst = np.inf
             if not margin > 0:
                 break
