@@ -19,8 +19,6 @@ _FIRST_ROWS = 400
 _SPARE = 0.4
 #: The attempts that may drop rows as well as add some. Later ones only add, and so must end.
 _TRIAL_ROUNDS = 6
-#: The entries of a block of kernel values that is used at once and dropped.
-_BLOCK = 2**17
 
 
 class _Fit(NamedTuple):
@@ -39,8 +37,12 @@ class _Subset(NamedTuple):
     norms: Floats
     kernel: Kernel
 
-    def between(self, left: Indices, right: Indices) -> Floats:
-        return self.kernel.between(self.Z, self.norms, left, right)
+    def among(self, rows: Indices) -> Floats:
+        return self.kernel.between(self.Z, self.norms, rows, rows)
+
+    def decide(self, fit: _Fit, rows: Indices) -> Floats:
+        sums = self.kernel.between(self.Z, self.norms, rows, fit.support, fit.coefficients)
+        return sums + fit.intercepts
 
 
 class SVMFamily(Family):
@@ -83,7 +85,7 @@ class SVMFamily(Family):
             self._X -= self._means
         n_train = len(self._y)
         self._train, self._test = np.split(np.arange(len(self._X)), [n_train])
-        self._most_rows = int((max(fold.memory - 16 * _BLOCK, fold.memory // 2) / 8) ** 0.5)
+        self._most_rows = int((fold.memory / 8) ** 0.5)
         self._can_keep = 16 * len(self._X) * n_train <= fold.memory
         self._labels = self._n_classes > 0 and fold.response == "predict"
         self.tolerance = Family.tolerance if self._labels else 10 * estimator.tol
@@ -181,8 +183,8 @@ class SVMFamily(Family):
         subset = _Subset(Z, np.einsum("ij,ij->i", Z, Z), kernel)
         fit, rows = self._narrow(subset, self._rows)
         if fit is None and len(rows) <= self._most_rows:
-            fit = self._fit(subset.between(rows, rows), rows)
-        return None if fit is None else self._decide(subset, fit, self._test)
+            fit = self._fit(subset.among(rows), rows)
+        return None if fit is None else subset.decide(fit, self._test)
 
     def _first_rows(self) -> Indices:
         """Return rows spread evenly over the targets, with some of every class."""
@@ -198,13 +200,9 @@ class SVMFamily(Family):
         n_train = len(self._train)
         most_rows = int(0.4 * n_train) if n_train <= self._most_rows else self._most_rows
         for attempt in count():
-            if (
-                len(rows) > most_rows
-                or (fit := self._fit(subset.between(rows, rows), rows)) is None
-            ):
+            if len(rows) > most_rows or (solved := self._attempt(subset, rows)) is None:
                 break
-            room = self._room(self._decide(subset, fit, self._train))
-            outside = np.setdiff1d(self._train, rows, assume_unique=True)
+            fit, room, outside = solved
             wrong = outside[room[outside] < -self._estimator.tol / 2]
             room[fit.support] = room[wrong] = -np.inf
             needed = len(fit.support) + len(wrong)
@@ -222,6 +220,20 @@ class SVMFamily(Family):
                 rows = near if len(near) <= most_rows else near[room[near] == -np.inf]
         return None, self._train
 
+    def _attempt(self, subset: _Subset, rows: Indices) -> tuple[_Fit, Floats, Indices] | None:
+        """Return the solution on ``rows``, every training row's room, and the other rows."""
+        values = subset.among(rows)
+        if (fit := self._fit(values, rows)) is None:
+            return None
+        outside = np.setdiff1d(self._train, rows, assume_unique=True)
+        coefficients = np.zeros((len(rows), len(fit.intercepts)))
+        coefficients[np.searchsorted(rows, fit.support)] = fit.coefficients
+        decisions = np.empty((len(self._train), len(fit.intercepts)))
+        decisions[rows] = values @ coefficients + fit.intercepts
+        del values
+        decisions[outside] = subset.decide(fit, outside)
+        return fit, self._room(decisions), outside
+
     def _room(self, decisions: Floats) -> Floats:
         """Return how far each training row is on the right side of its margins."""
         if not self._n_classes:
@@ -231,14 +243,6 @@ class SVMFamily(Family):
             for label, side in ((first, 1), (second, -1)):
                 np.minimum(room, side * decisions[:, pair] - 1, out=room, where=self._y == label)
         return room
-
-    def _decide(self, subset: _Subset, fit: _Fit, rows: Indices) -> Floats:
-        step = max(64, _BLOCK // max(1, len(fit.support)))
-        blocks = [
-            subset.between(rows[start : start + step], fit.support) @ fit.coefficients
-            for start in range(0, len(rows), step)
-        ]
-        return np.vstack(blocks) + fit.intercepts
 
     def _fit(self, values: Floats, rows: Indices) -> _Fit | None:
         """Run the real solver on the kernel ``values`` between ``rows``; None if it cannot."""

@@ -10,7 +10,7 @@ from ...search._objective import Floats, Indices
 
 _TAYLOR = tuple(1 / factorial(order) for order in range(14))
 #: The rows of values that are finished together, while they are in the processor's cache.
-_STRIP = 96
+_STRIP = 192
 #: Adding this rounds a float to an integer, which ends up in its lowest bits.
 _ROUNDER = 1.5 * 2.0**52
 
@@ -56,13 +56,23 @@ class Kernel(NamedTuple):
     degree: int
     coef0: float
 
-    def between(self, Z: Floats, norms: Floats, left: Indices, right: Indices) -> Floats:
-        """Return the values between two sets of the rows of ``Z``."""
-        out, others, their_norms = np.empty((len(left), len(right))), Z[right].T, norms[right]
+    def between(
+        self, Z: Floats, norms: Floats, left: Indices, right: Indices, times: Floats | None = None
+    ) -> Floats:
+        """Return the values between two sets of the rows of ``Z``, or their product with ``times``.
+
+        For the product, only a strip of the values is held at once.
+        """
+        others, their_norms = Z[right].T, norms[right]
+        out = np.empty((len(left), len(right) if times is None else times.shape[1]))
+        space = np.empty((0 if times is None else _STRIP, len(right)))
         for start in range(0, len(left), _STRIP):
-            rows, strip = left[start : start + _STRIP], out[start : start + _STRIP]
+            rows, done = left[start : start + _STRIP], out[start : start + _STRIP]
+            strip = done if times is None else space[: len(rows)]
             np.matmul(Z[rows], others, out=strip)
             self._apply(strip, norms[rows], their_norms)
+            if times is not None:
+                np.matmul(strip, times, out=done)
         return out
 
     def after_flip(self, products: Floats, norms: Floats, column: Floats, sign: float) -> Floats:
