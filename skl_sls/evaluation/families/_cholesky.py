@@ -103,7 +103,7 @@ class Dual:
         self._places[columns] = np.arange(len(columns))
         self._transposed = factor.T.copy()
         self._cross = factor @ (chosen @ design.test[columns])
-        self._targets = factor @ design.Y
+        self._targets = factor @ np.asarray(design.Y)
         self._values = self._targets.T @ self._cross
         dual = factor.T @ self._targets
         self._coef = dual.T @ chosen

@@ -34,7 +34,7 @@ class LDAFamily(LeastSquaresFamily):
         means = np.stack([X[y == c].mean(axis=0) for c in range(n_classes)])
         X -= means[y]
         spread, level = X.std(axis=0), np.abs(means).max(axis=0)
-        self._flat = ~X.any(axis=0)
+        self._flat = np.count_nonzero(X, axis=0) == 0
         # scikit-learn scales up whatever rounding leaves of a column that is constant by class.
         self._noisy = (spread < 1e3 * epsilon * level) & ~_exact_means(fold, self._flat)
         spread[spread == 0] = 1

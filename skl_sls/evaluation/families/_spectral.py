@@ -42,7 +42,7 @@ class Spectral:
         """One row for each column, with the same products between them as in the design."""
         X = self._design.X
         compress = X.shape[1] <= min(_MAX_COMPRESSED, len(X) // 2)
-        return np.linalg.qr(X, mode="r").T if compress else X.T
+        return np.transpose(np.linalg.qr(X, mode="r")) if compress else X.T
 
     def move(self, columns: Indices) -> None:
         """Make these columns the base."""

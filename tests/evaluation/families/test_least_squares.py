@@ -19,7 +19,7 @@ N_TEST = 15
 
 def table(kind, seed=0):
     rng = np.random.default_rng(seed)
-    X = rng.normal(size=(35, 60) if kind == "wide" else (90, 10))
+    X = rng.normal(size={"wide": (45, 60), "square": (N_TEST + 30, 40)}.get(kind, (90, 10)))
     signal = X[:, :6].sum(axis=1) + rng.normal(size=len(X))
     if kind == "duplicate":
         X[:, 1], X[:, 2] = X[:, 0], X[:, 3] - 2 * X[:, 4]
@@ -31,8 +31,6 @@ def table(kind, seed=0):
         X *= np.logspace(-4, 4, 10)
     elif kind == "nearly collinear":
         X[:, 1] = X[:, 0] + 3e-5 * X[:, 1]
-    elif kind == "square":
-        X, signal = X[: N_TEST + 7], signal[: N_TEST + 7]
     return X, signal
 
 
