@@ -1,15 +1,14 @@
 """What nested cross-validation found, and its summary."""
 
 from dataclasses import dataclass
-from textwrap import fill
 
 import numpy as np
 import pandas as pd
 
 from .search._objective import Mask
 
-_MAX_LISTED = 10
-_MAX_NAME = 40
+_WIDTH = 88
+_NAME_END = 15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,23 +52,35 @@ class Assessment:
             "Gain from selecting": folds["score"] - folds["all_features_score"],
             "Inner score, which flatters": folds["inner_score"],
         }
-        counts = self.supports.sum().sort_values(ascending=False, kind="stable")
-        counts = counts[counts > 0]
-        listed = [f"{_short(name)} ({count})" for name, count in counts.iloc[:_MAX_LISTED].items()]
-        if len(counts) > _MAX_LISTED:
-            listed.append(f"and {len(counts) - _MAX_LISTED} more")
+        style = _number_style(self.inner_score)
         lines = [
             f"Nested cross-validation of {self.scoring}, {len(folds)} folds (mean +/- deviation)",
             *(
-                f"  {label:<32}{row.mean(skipna=False):>#10.4g} +/- {row.std(skipna=False):#.2g}"
+                f"  {label:<31}{row.mean(skipna=False):>11{style}}"
+                f" +/- {row.std(skipna=False):{style}}"
                 for label, row in scores.items()
             ),
             f"Columns kept: {sizes.mean():.1f} of {self.supports.shape[1]} "
             f"({sizes.min()} to {sizes.max()})",
             f"Stability: {self.stability:.2f} (1 is always the same subset, 0 is random subsets)",
-            fill(f"Times chosen: {', '.join(listed)}", 88, subsequent_indent="  "),
+            *self._most_chosen(),
         ]
         return "\n".join(lines)
+
+    def _most_chosen(self) -> list[str]:
+        """Return up to two lines of names, none of which is broken."""
+        counts = self.supports.sum().sort_values(ascending=False, kind="stable")
+        counts = counts[counts > 0]
+        lines = ["Times chosen:"]
+        for listed, (name, count) in enumerate(counts.items()):
+            entry = f" {short_name(name)} ({count}),"
+            if len(lines[-1] + entry) <= _WIDTH:
+                lines[-1] += entry
+            elif len(lines) < 2:
+                lines.append(f" {entry}")
+            else:
+                return [*lines, f"  and {len(counts) - listed} more"]
+        return [*lines[:-1], lines[-1].removesuffix(",")]
 
 
 def stability(chosen: Mask) -> float:
@@ -83,6 +94,14 @@ def stability(chosen: Mask) -> float:
     return float(1 - chosen.var(axis=0, ddof=1).mean() / (share * (1 - share)))
 
 
-def _short(name: object) -> str:
-    text = str(name)
-    return text if len(text) <= _MAX_NAME else f"{text[: _MAX_NAME - 3]}..."
+def _number_style(typical: float) -> str:
+    """Return one format for all scores, so that their decimal points line up."""
+    if 0 < abs(typical) < 0.01 or not abs(typical) < 1e6:
+        return ".2e"
+    return ".3f" if abs(typical) < 100 else ".1f"
+
+
+def short_name(name: object) -> str:
+    """Return a column's name on one short line. Long names tend to differ at either end."""
+    text = " ".join(str(name).split())
+    return text if len(text) <= 2 * _NAME_END + 3 else f"{text[:_NAME_END]}...{text[-_NAME_END:]}"

@@ -25,12 +25,19 @@ class Front:
         self.sizes = records["weight"].astype(np.int64) + units.n_fixed
         self.scores, self.spreads = records["score"], records["spread"].astype(float)
 
+    def size_of(self, row: int) -> int:
+        """Return the number of features in any row of the history."""
+        return int(self._history.rows["weight"][row]) + self._units.n_fixed
+
+    def figures(self) -> pd.DataFrame:
+        """Return the sizes, scores and spreads, by row."""
+        columns = {"n_features": self.sizes, "score": self.scores, "spread": self.spreads}
+        return pd.DataFrame(columns, pd.Index(self.rows, name="row"))
+
     def to_frame(self, names: Any) -> pd.DataFrame:
         """Return the front as users see it; ``names`` is an array with one for each column."""
         masks = (self._units.columns(self._history.subset(row)) for row in self.rows)
-        columns = {"n_features": self.sizes, "score": self.scores, "spread": self.spreads}
-        features = [tuple(names[mask].tolist()) for mask in masks]
-        return pd.DataFrame({**columns, "features": features}, pd.Index(self.rows, name="row"))
+        return self.figures().assign(features=[tuple(names[mask].tolist()) for mask in masks])
 
     def choose(self, rule: Any, n_folds: int) -> int:
         """Return the row that a size, or the name of a rule, stands for."""

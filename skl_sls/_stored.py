@@ -1,7 +1,8 @@
 """The state of a pickled selector: a format number, and data that needs none of our classes.
 
-Format 1 is a dict. ``attributes`` holds the parameters and whatever else is plain already.
-``cost_models`` holds built-in cost models by attribute, as a public name and arguments. ``arrays``
+Format 1 is a dict. ``attributes`` holds the parameters and whatever else is plain already, under
+names that are part of the format even where they are private, such as ``_fit_row``.
+``cost_models`` holds built-in cost models by attribute, as a name and arguments. ``arrays``
 holds attributes as ``.npy`` bytes, which unlike a pickled array every NumPy reads. A fitted
 selector also has ``units`` and ``history``, and ``names`` if its columns had any.
 
@@ -17,14 +18,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._units import Units
+from .cost._alternatives import ColumnCost, CurvedCost
 from .cost._models import ConstantCost, ExponentialCost, LinearCost, QuadraticCost
 from .search._history import History
 
 FORMAT = 1
 
-_COST_MODELS = {
-    kind.__name__: kind for kind in (ConstantCost, ExponentialCost, LinearCost, QuadraticCost)
+# The keys are part of the format, whatever the classes come to be called.
+_COST_MODELS: dict[str, type] = {
+    "constant": ConstantCost,
+    "linear": LinearCost,
+    "quadratic": QuadraticCost,
+    "exponential": ExponentialCost,
+    "curved": CurvedCost,
+    "columns": ColumnCost,
 }
+_COST_NAMES = {kind: name for name, kind in _COST_MODELS.items()}
 _UNIT_COUNTS = ("n_bits", "n_fixed", "min_weight", "max_weight")
 
 
@@ -33,15 +42,15 @@ def to_state(attributes: dict[str, Any]) -> dict[str, Any]:
     rest = dict(attributes)
     state: dict[str, Any] = {"format": FORMAT, "attributes": rest, "cost_models": {}, "arrays": {}}
     for name, value in attributes.items():
-        if type(value) in _COST_MODELS.values():
-            arguments = {key: float(number) for key, number in asdict(rest.pop(name)).items()}
-            state["cost_models"][name] = type(value).__name__, arguments
+        if type(value) in _COST_NAMES:
+            arguments = {key: _plain(field) for key, field in asdict(rest.pop(name)).items()}
+            state["cost_models"][name] = _COST_NAMES[type(value)], arguments
         elif name == "feature_names_in_":
             state["names"] = [str(label) for label in rest.pop(name)]
         elif type(value) is np.ndarray and not value.dtype.hasobject:
             state["arrays"][name] = _to_bytes(rest.pop(name))
-        elif isinstance(value, np.generic) and name.endswith("_"):
-            rest[name] = value.item()
+        elif isinstance(value, np.generic):
+            rest[name] = _plain(value)
     if "_history" in rest:
         units, history = rest.pop("_units"), rest.pop("_history").to_plain()
         state["units"] = {name: int(getattr(units, name)) for name in _UNIT_COUNTS}
@@ -69,6 +78,10 @@ def from_state(state: dict[str, Any]) -> dict[str, Any]:
         attributes["_units"] = Units(bit_of, **{name: units[name] for name in _UNIT_COUNTS})
         attributes["_history"] = History.from_plain({**history, "rows": _to_array(history["rows"])})
     return attributes
+
+
+def _plain(value: Any) -> Any:
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else np.asarray(value).item()
 
 
 def _to_bytes(array: NDArray[Any]) -> bytes:

@@ -8,5 +8,15 @@ except ImportError as error:
     ) from error
 
 from ._cost_fit import CostFitDisplay
+from ._expected_cost import ExpectedCostDisplay
+from ._frequency import FrequencyDisplay
+from ._front import FrontDisplay
+from ._progress import ProgressDisplay
 
-__all__ = ["CostFitDisplay"]
+__all__ = [
+    "CostFitDisplay",
+    "ExpectedCostDisplay",
+    "FrequencyDisplay",
+    "FrontDisplay",
+    "ProgressDisplay",
+]

@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from ..cost import CostProfile, profile_cost
 from ..cost._alternatives import ColumnCost
+from ._axes import axes_or_new, whole_numbers
 
 
 class CostFitDisplay:
@@ -72,10 +72,7 @@ class CostFitDisplay:
         profile = self.profile
         if not isinstance(profile, CostProfile):
             raise TypeError(f"profile must be a CostProfile, got {profile!r:.80}.")
-        if ax is None:
-            import matplotlib.pyplot as plt  # Only here, so that the report starts no GUI backend.
-
-            ax = plt.subplots(layout="constrained")[1]
+        ax = axes_or_new(ax)
 
         weights, n_features = profile.timings["n_features"].to_numpy(), profile.subsets.shape[1]
         scale, unit = (1, "s") if profile.seconds.max() >= 1 else (1e3, "ms")
@@ -88,7 +85,7 @@ class CostFitDisplay:
             self._draw_models(ax, scale)
             ax.set_ylabel(f"{profile.timed.capitalize()} time ({unit})", parse_math=False)
         ax.set(xlabel="Features in the subset, w", xlim=(0, 1.03 * n_features))
-        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        whole_numbers(ax.xaxis)
         ax.set_title(f"{profile.estimator.partition('(')[0]} on {profile.name}", parse_math=False)
         self.ax_, self.figure_ = ax, ax.figure
         return self
