@@ -55,10 +55,10 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     >>> from sklearn.naive_bayes import GaussianNB
     >>> from sklearn.pipeline import make_pipeline
     >>> from sklearn.preprocessing import StandardScaler
-    >>> from skl_sls import SLS4CFFSelector
+    >>> from skl_sls import SelectedModel, SLS4CFFSelector
     >>> X, y = load_wine(return_X_y=True, as_frame=True)
     >>> scale = make_column_transformer((StandardScaler(), ["ash", "hue", "proline"]))
-    >>> selector = SLS4CFFSelector(make_pipeline(scale, GaussianNB()), max_features=2, cv=3)
+    >>> selector = SLS4CFFSelector(make_pipeline(scale, GaussianNB()), max_features=2, random_state=0)
     >>> model = SelectedModel(selector).fit(X, y)
     >>> model.selector_.get_feature_names_out().tolist()
     ['hue', 'proline']
@@ -119,9 +119,12 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         return self._call("decision_function", X)
 
     @available_if(_has("score"))
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
         """Return the model's own score on ``X`` and ``y``."""
-        params = {} if sample_weight is None else {"sample_weight": sample_weight}
+        if sample_weight is not None:
+            params["sample_weight"] = sample_weight
+        if get_config()["enable_metadata_routing"]:
+            params = process_routing(self, "score", **params).estimator.score
         return self._call("score", X, y, **params)
 
     @property

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -38,7 +39,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         table = as_table(X)
-        validate_data(self, table, skip_check_array=True, reset=False)
+        validate_data(self, _header(table), skip_check_array=True, reset=False)
         if is_frame(table):
             self._check_labels(table)
         elif table.dtype.kind == "f" and not get_tags(self).input_tags.allow_nan:
@@ -50,7 +51,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
         return selected.asformat(X.format) if sparse.issparse(X) else selected
 
     def _remember_columns(self, X: Any) -> None:
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, _header(X), skip_check_array=True)
         # scikit-learn checks only names that are text.
         self._labels = list(X.columns) if is_frame(X) and not column_names(X) else None
 
@@ -81,3 +82,8 @@ class TableSelector(SelectorMixin, BaseEstimator):
         tags.target_tags = inner.target_tags
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _header(X: Any) -> Any:
+    # scikit-learn 1.6 finds no names in a polars 2 frame, and would let reordered columns pass.
+    return pd.DataFrame(columns=list(X.columns)) if is_frame(X) else X

@@ -12,8 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from skl_sls import SLS4CFFSelector
-from skl_sls._model import SelectedModel
+from skl_sls import SelectedModel, SLS4CFFSelector
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"noise": rng.normal(size=60), "city": rng.choice(list("abc"), 60), "pay": 1.0})
@@ -69,11 +68,20 @@ def test_groups_go_to_the_search_and_weights_to_the_model_too(routing):
             numbers,
             target,
             cv=[(np.arange(40), np.arange(40, 60))],
+            scoring=lambda model, X, y: 0,
             params=params | {"groups": groups},
             return_estimator=True,
         )
     expected = Ridge().fit(numbers[:40], target[:40], weights[:40])
     np.testing.assert_allclose(result["estimator"][0].estimator_.coef_, expected.coef_)
+
+
+def test_weights_reach_the_score_under_the_name_that_was_requested():
+    numbers, target, weights = rng.normal(size=(60, 1)), rng.normal(size=60), np.arange(60.0)
+    with config_context(enable_metadata_routing=True):
+        model = SelectedModel(selector(Ridge().set_score_request(sample_weight="w")))
+        score = model.fit(numbers, target).score(numbers, target, w=weights)
+    assert score == pytest.approx(Ridge().fit(numbers, target).score(numbers, target, weights))
 
 
 def test_arguments_in_the_wrong_order_are_named():

@@ -3,8 +3,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import estimator_checks
 
-from skl_sls import SLS4CFFSelector
-from skl_sls._model import SelectedModel
+from skl_sls import SelectedModel, SLS4CFFSelector
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -116,6 +116,12 @@ def test_reordered_or_renamed_columns_are_refused(fitted, table):
         fitted.transform(table)
 
 
+def test_reordered_polars_columns_are_refused():
+    table = pl.DataFrame(X, schema=list("abcd"))
+    with pytest.raises(ValueError, match="feature names should match"):
+        selector(LinearRegression()).fit(table, TARGET).transform(table.select(list("bacd")))
+
+
 def test_numbered_columns_are_checked_too_and_named_on_the_way_out():
     table = pd.DataFrame(X)
     chosen = selector(LinearRegression()).fit(table, TARGET)
