@@ -52,6 +52,10 @@ class Primal:
         factor = _inverse_factor(_gather(self._gram.rows, self._diagonal, slots, columns))
         self._columns, self._slots, self._factor = columns, slots, factor
         self._transposed, self._coef, self._inverse_diagonal = _solve(factor, columns, self._right)
+        # Several targets share one direction for each flip, but that way rounding breaks ties.
+        n_targets, self._values = len(self._design.noise), None
+        if n_targets > 1 and not self._design.keep_ties:
+            self._values = combine(self._coef[:n_targets], self._design.test, columns)
 
     def solve(self, flips: Indices) -> Answer:
         """Answer for each flip that surely has no singular value under the design's cut-offs."""
@@ -72,14 +76,13 @@ class Primal:
             design.relative_cutoff**2,
             design.absolute_cutoff**2,
         )
-        coef = self._coef[: len(design.noise)]
-        if design.keep_ties or len(coef) == 1:
+        if self._values is None:
+            coef = self._coef[: len(design.noise)]
             values = _from_coefficients(flips, places, steps, gains, coef, design.test, columns)
         else:
-            base = combine(coef, design.test, columns)
             shadows = combine(steps, design.test, columns)
             owners = np.where(places < 0, flips, NO_FLIP)
-            values = _from_base(base, gains, shadows, design.test, owners)
+            values = _from_base(self._values, gains, shadows, design.test, owners)
         return Answer(values, error)
 
 

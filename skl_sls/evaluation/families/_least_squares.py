@@ -12,7 +12,7 @@ from ._spectral import Spectral
 
 _FLOAT32_TOLERANCE = 1e-4
 # A block of values this large is still in the processor's cache when it is read again.
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**22
 _MIN_BLOCK = 16
 
 
@@ -60,8 +60,9 @@ class LeastSquaresFamily(Family):
 
     def _predict_block(self, flips: Indices) -> Prediction:
         values, error = self._solver.solve(flips)
-        sound = (error <= self._max_error).all(axis=1)
-        if not sound.all():
+        within = error <= self._max_error
+        if np.count_nonzero(within) < within.size:
+            sound = within.all(axis=1)
             if self._truncates and self._solver is self._primal:
                 values[~sound], error[~sound] = self._spectral.solve(flips[~sound])
                 sound = (error <= self._max_error).all(axis=1)

@@ -11,7 +11,7 @@ from ...search._objective import NO_FLIP, Floats, Indices
 from .._kernel import kernel
 
 # A tile of the output stays in the second-level cache, and four rows of it in the first.
-_WIDTH = 512
+_WIDTH = 768
 _HEIGHT = 64
 
 

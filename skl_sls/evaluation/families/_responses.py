@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, softmax
 
-from ...search._objective import Floats, Indices
+from ...search._objective import Floats, Indices, Mask
 from .._family import Prediction, Response
 from .._kernel import kernel
 
@@ -15,8 +15,7 @@ def classify(values: Floats, offsets: Floats, error: Floats, response: Response)
     A flip's labels are unsure if its ``error`` could change one.
     """
     if response == "predict":
-        labels, margins = _labels(values, offsets)
-        return Prediction(labels, ~(margins > error))
+        return Prediction(*_labels(values, offsets, error))
     values += offsets[:, :, None]
     if values.shape[1] > 1:
         if response == "predict_proba":
@@ -31,28 +30,34 @@ def classify(values: Floats, offsets: Floats, error: Floats, response: Response)
 
 
 @kernel
-def _labels(values: Floats, offsets: Floats) -> tuple[Indices, Floats]:
-    """Return the winning classes, and for each flip the narrowest win."""
+def _labels(values: Floats, offsets: Floats, error: Floats) -> tuple[Indices, Mask]:
+    """Return the winning classes, and for each flip whether some win is within its error."""
     n_flips, n_values, n_rows = values.shape
-    labels = np.zeros((n_flips, n_rows), dtype=np.intp)
-    margins = np.zeros(n_flips)
-    best, second = np.zeros(n_rows), np.zeros(n_rows)
-    binary = n_values == 1
+    labels = np.empty((n_flips, n_rows), dtype=np.intp)
+    unsure = np.empty(n_flips, dtype=np.bool_)
+    best = np.empty(n_rows)
     for f in range(n_flips):
-        for i in range(n_rows):
-            best[i], second[i] = 0.0 if binary else -np.inf, -np.inf
-        winners = labels[f]
-        for c in range(n_values):
-            offset, row = offsets[f, c], values[f, c]
+        winners, limit = labels[f], error[f]
+        # Comes to one for each row just if every row has a clear winner.
+        count = 0
+        if n_values == 1:
+            offset, row = offsets[f, 0], values[f, 0]
             for i in range(n_rows):
-                value, leader, runner = row[i] + offset, best[i], second[i]
-                winners[i] += (value > leader) * (c + binary - winners[i])
-                beaten = leader if value > leader else value
-                second[i] = beaten if beaten > runner else runner
-                best[i] = value if value > leader else leader
-        margin = np.inf
-        for i in range(n_rows):
-            if best[i] - second[i] < margin:
-                margin = best[i] - second[i]
-        margins[f] = margin
-    return labels, margins
+                winners[i] = row[i] + offset > 0
+                count += abs(row[i] + offset) > limit
+        else:
+            for i in range(n_rows):
+                best[i], winners[i] = -np.inf, 0
+            for c in range(n_values):
+                offset, row = offsets[f, c], values[f, c]
+                for i in range(n_rows):
+                    value, leader = row[i] + offset, best[i]
+                    best[i] = value if value > leader else leader
+            for c in range(n_values):
+                offset, row = offsets[f, c], values[f, c]
+                for i in range(n_rows):
+                    close = best[i] - (row[i] + offset) <= limit
+                    winners[i] += c if close else 0
+                    count += close
+        unsure[f] = count != n_rows
+    return labels, unsure
