@@ -8,6 +8,7 @@ Figure 5 times real training, so it is drawn only when DATA_FOLDER is given. The
 
 import sys
 from pathlib import Path
+from time import process_time
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -90,7 +91,9 @@ def training_times(folder):
         X, y = load(name, folder)
         rows = np.random.default_rng(0).permutation(len(y))[:FIGURE_5_ROWS]
         for ax, model in zip(row, (DecisionTreeClassifier(), GaussianNB(), SVC()), strict=True):
-            timings = profile_cost(model, X[rows], y[rows], random_state=0).timings
+            timings = profile_cost(
+                model, X[rows], y[rows], timer=process_time, random_state=0
+            ).timings
             sizes, seconds = timings["n_features"], timings["seconds"]
             ax.plot(sizes, seconds, ".")
             ax.axline((0, 0), slope=sizes @ seconds / (sizes @ sizes), color="black")
