@@ -58,7 +58,8 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     >>> from skl_sls import SelectedModel, SLS4CFFSelector
     >>> X, y = load_wine(return_X_y=True, as_frame=True)
     >>> scale = make_column_transformer((StandardScaler(), ["ash", "hue", "proline"]))
-    >>> selector = SLS4CFFSelector(make_pipeline(scale, GaussianNB()), max_features=2, random_state=0)
+    >>> pipeline = make_pipeline(scale, GaussianNB())
+    >>> selector = SLS4CFFSelector(pipeline, max_features=2, random_state=0)
     >>> model = SelectedModel(selector).fit(X, y)
     >>> model.selector_.get_feature_names_out().tolist()
     ['hue', 'proline']
