@@ -289,13 +289,13 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         return make_router(type(self).__name__, self.estimator, self.cv, self.scoring)
 
     def __getstate__(self) -> dict[str, Any]:
-        return to_state(vars(self))
+        return to_state(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         attributes = from_state(state)
         # A parameter that is newer than the pickle gets its default.
         SLS4CFFSelector.__init__(self, attributes["estimator"])
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
 
     def _front(self) -> Front:
         check_is_fitted(self)
