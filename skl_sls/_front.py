@@ -37,7 +37,8 @@ class Front:
     def to_frame(self, names: Any) -> pd.DataFrame:
         """Return the front as users see it; ``names`` is an array with one for each column."""
         masks = (self._units.columns(self._history.subset(row)) for row in self.rows)
-        return self.figures().assign(features=[tuple(names[mask].tolist()) for mask in masks])
+        features = pd.Series([tuple(names[mask].tolist()) for mask in masks], self.rows)
+        return self.figures().assign(features=features)
 
     def choose(self, rule: Any, n_folds: int) -> int:
         """Return the row that a size, or the name of a rule, stands for."""

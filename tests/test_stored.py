@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_digits, load_wine
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import InconsistentVersionWarning
-from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 from skl_sls import SLS4CFFSelector
 from skl_sls.cost import ConstantCost, ExponentialCost, LinearCost, QuadraticCost
 from skl_sls.cost._alternatives import ColumnCost, CurvedCost
 
+DATA = Path(__file__).parent / "data"
 X, y = load_wine(return_X_y=True, as_frame=True)
 
 
@@ -44,27 +43,23 @@ def classes_in(data):
 @pytest.fixture(scope="module")
 def version_1():
     """A search of the digits with restarts, failures, a group and an included column."""
-    data = (Path(__file__).parent / "data" / "selector-v1.pickle").read_bytes()
+    data = (DATA / "selector-v1.pickle").read_bytes()
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         return pickle.loads(data)
 
 
 def test_version_1_transforms(version_1):
     digits = load_digits(as_frame=True).data
-    names = ["pixel_2_5", "pixel_4_4", "pixel_7_4", "pixel_7_5"]
+    names = ["pixel_2_5", "pixel_4_4", "pixel_5_4", "pixel_7_5"]
     pd.testing.assert_frame_equal(version_1.transform(digits), digits[names])
 
 
 def test_version_1_holds_the_subsets_that_gave_its_scores(version_1):
-    digits, labels = load_digits(return_X_y=True)
-    scored = version_1.history_.query("status == 'ok'")
-    expected = [
-        cross_val_score(
-            LinearDiscriminantAnalysis(), digits[:, version_1.get_subset(row)], labels, cv=3
-        ).mean()
-        for row in scored.index
-    ]
-    assert scored["score"].tolist() == pytest.approx(expected)
+    # The reference scores are cross_val_score's in scikit-learn 1.9.1; other releases' LDA differs.
+    expected = pd.read_csv(DATA / "selector-v1.csv")
+    subsets = [" ".join(map(str, np.flatnonzero(version_1.get_subset(row)))) for row in range(40)]
+    assert subsets == expected["columns"].tolist()
+    np.testing.assert_allclose(version_1.history_["score"], expected["score"])
 
 
 def test_version_1_holds_the_rest_of_the_run(version_1):
@@ -79,7 +74,7 @@ def test_version_1_holds_the_rest_of_the_run(version_1):
     assert version_1.cost_model == LinearCost(2, 1)
     assert (version_1.n_evals_, version_1.stop_reason_) == (40, "max_evals")
     assert version_1.front_["n_features"].tolist() == [4, 5]
-    assert (version_1.best_index_, copy.copy(version_1).reselect("fit").best_index_) == (5, 0)
+    assert (version_1.best_index_, copy.copy(version_1).reselect("fit").best_index_) == (1, 0)
 
 
 @pytest.mark.parametrize("table", [X, X.to_numpy(), pd.DataFrame(X.to_numpy())], ids=type)

@@ -111,8 +111,8 @@ class ExpectedCostDisplay:
         advice = recommend(cost, landscape.n_bits, landscapes=[landscape], **search)
         noises = np.union1d(_NOISE_PROBS, advice.noise_prob)
         restarts = restart_probs(2 + round(np.log10(landscape.n_bits)))
-        settings = {"noise_prob": noises[:, None], "restart_prob": restarts}
-        logs = hitting_time(landscape, cost, greedy=advice.greedy, log10=True, **settings, **search)
+        search |= {"noise_prob": noises[:, None], "restart_prob": restarts}
+        logs = hitting_time(landscape, cost, greedy=advice.greedy, log10=True, **search)
         return cls(noises, restarts, logs, advice).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
