@@ -20,8 +20,10 @@ from .._kernel import kernel
 from ._design import Answer, Design
 from ._products import add_own_columns, combine, dot
 
-# Up to this many columns, one QR factorisation of a tall table costs less than a few moves save.
-_MAX_COMPRESSED = 256
+# One QR factorisation shrinks a tall table for all later moves. It pays if the table has few
+# columns, in all or for each one in the base.
+_FEW_COLUMNS = 256
+_COLUMNS_PER_CHOSEN = 12
 # Poles are kept this far apart, and weights this far from 0, so that no root needs a special case.
 _MIN_GAP = 1e-15
 _MIN_WEIGHT = 1e-40
@@ -38,11 +40,15 @@ class Spectral:
         self._lock = Lock()
 
     @cached_property
+    def _compressed(self) -> Floats:
+        return np.transpose(np.linalg.qr(self._design.X, mode="r"))
+
+    @property
     def _by_column(self) -> Floats:
         """One row for each column, with the same products between them as in the design."""
-        X = self._design.X
-        compress = X.shape[1] <= min(_MAX_COMPRESSED, len(X) // 2)
-        return np.transpose(np.linalg.qr(X, mode="r")) if compress else X.T
+        n_rows, n_columns = self._design.X.shape
+        worthwhile = max(_FEW_COLUMNS, _COLUMNS_PER_CHOSEN * len(self._columns))
+        return self._compressed if n_columns <= min(worthwhile, n_rows // 2) else self._design.X.T
 
     def move(self, columns: Indices) -> None:
         """Make these columns the base."""
