@@ -8,11 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, njit, types
+from numba.extending import models, register_model
 
 # Python never calls a part, and counting references to its arrays would outlast its work.
-_PART = {
+_PART: dict[str, Any] = {
     "_nrt": False,
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
@@ -21,6 +21,9 @@ _PART = {
 #: Compile a part of a kernel that allocates nothing; a small one is copied into its callers.
 part: Any = njit(**_PART)
 small_part: Any = njit(**_PART, forceinline=True)
+
+# Callers do not pass the typing context that the declarations start with.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
 
 WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)

@@ -86,7 +86,7 @@ _SIGNATURE = (
 )
 
 
-@njit(_SIGNATURE, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+@njit(_SIGNATURE, cache=True, nogil=True, error_model="numpy")
 def answer(
     rule: Rule,
     X_train: Floats,

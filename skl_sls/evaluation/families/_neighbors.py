@@ -14,8 +14,9 @@ from ._votes import LABEL, MEAN, PROBABILITIES, Rule
 
 _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
 #: A flip goes to the real estimator when ties choose more than this share of the neighbours,
-#: counting only the rows where they change the answer.
-_MOST_DOUBT = 0.25
+#: counting only the rows where they change the answer. Brute force breaks ties much as we do, and a
+#: tree does not.
+_MOST_DOUBT_TREE, _MOST_DOUBT_BRUTE = 0.25, 0.5
 #: A tree stays ahead for one more column with each this many training rows.
 _ROWS_PER_TREE_COLUMN = 3000
 
@@ -105,7 +106,9 @@ class NeighborsFamily(Family):
         if skip is not None:
             unsure |= flips == skip
         data = bounds.X_train, bounds.X_test, self._y, self._priorities, bounds.centre
-        by_flip = flips, signs, np.full(shape[0], _MOST_DOUBT * shape[1]), values, doubts, unsure
+        brute = signs > rule.tree_columns - len(bounds.columns)
+        allowance = np.where(brute, _MOST_DOUBT_BRUTE * shape[1], _MOST_DOUBT_TREE * shape[1])
+        by_flip = flips, signs, allowance, values, doubts, unsure
         for first_row, block in bounds.blocks():
             answer(rule, *data, bounds.columns, block, bounds.slack, first_row, *by_flip)
             if unsure.all():
