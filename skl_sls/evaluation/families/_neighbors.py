@@ -108,7 +108,7 @@ class NeighborsFamily(Family):
         data = bounds.X_train, bounds.X_test, self._y, self._priorities, bounds.centre
         brute = signs > rule.tree_columns - len(bounds.columns)
         allowance = np.where(brute, _MOST_DOUBT_BRUTE * shape[1], _MOST_DOUBT_TREE * shape[1])
-        by_flip = flips, signs, allowance, values, doubts, unsure
+        by_flip: tuple[Any, ...] = flips, signs, allowance, values, doubts, unsure
         for first_row, block in bounds.blocks():
             answer(rule, *data, bounds.columns, block, bounds.slack, first_row, *by_flip)
             if unsure.all():
