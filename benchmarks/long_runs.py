@@ -75,8 +75,7 @@ def kills(folder, scratch):
 
 def jobs(folder, scratch):
     X, y = load("sonar", folder)
-    # The forest is first, so that it pays for starting the workers.
-    for estimator, max_evals, repeats in ((RandomForestClassifier(), 80, 1), (TREE, 100, 5)):
+    for estimator, max_evals, repeats in ((RandomForestClassifier(30), 60, 2), (TREE, 30, 3)):
         selector = SLS4CFFSelector(estimator, max_evals=max_evals, random_state=0)
         timed(clone(selector).set_params(max_evals=1), X, y)
         seconds, fitted = {1: [], 2: []}, {}
@@ -85,6 +84,7 @@ def jobs(folder, scratch):
             seconds[n_jobs].append(taken)
         one, two = min(seconds[1]), min(seconds[2])
         print(f"{type(estimator).__name__}: {one:.2f} s with one job, {two:.2f} s with two", end="")
+        print(f" ({seconds[2][0]:.2f} s the first time)", end="")
         print(f", {one / two:.2f}x, same result: {same(*fitted.values())}")
 
 
@@ -101,7 +101,7 @@ def overhead(folder, scratch):
         X, y = load(name, folder)
         selector = SLS4CFFSelector(estimator, random_state=0, **options)
         seconds = {None: [], path: []}
-        for checkpoint in [None, path] * 7:
+        for checkpoint in [None, path] * 5:
             path.unlink(missing_ok=True)
             taken, fitted = timed(selector.set_params(checkpoint=checkpoint), X, y, process_time)
             seconds[checkpoint].append(taken)

@@ -116,7 +116,7 @@ class Journal:
 
 
 def _difference(name: str, before: str, now: str) -> str:
-    place = len(os.path.commonprefix([before, now]))
+    place = len(os.path.commonprefix([before, now]))  # noqa: RUF071
     start, end = max(0, place - _CONTEXT), place + _CONTEXT
     before, now = (
         "..." * bool(start) + text[start:end] + "..." * (len(text) > end) for text in (before, now)
