@@ -149,7 +149,8 @@ class Run:
         plan = Plan(self.problem, self.units, self.settings, cost, self.seed)
         watched = self.selector.verbose or self.budget.callback
         budget = replace(self.budget, callback=self._report if watched else None)
-        gate = plan.gate(self._objective("search", evaluator, self.problem), budget)
+        objective = self._objective("search", evaluator, self.problem)
+        gate = plan.gate(objective, budget, accelerated=isinstance(evaluator, AcceleratedEvaluator))
         self._current = gate, plan, evaluator
         with ExitStack() as stack:
             if self.selector.verbose:

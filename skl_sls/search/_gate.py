@@ -31,19 +31,22 @@ class Gate:
         self.penalty = penalty
         self.history = History(space.n_bits)
         self.step = 0
+        #: Set to a list before the first evaluation to keep each row's fold scores in it.
+        self.folds: list[Floats] | None = None
         #: The best row so far (-1 until one has a score), its subset and its value.
         self.best_row = -1
         self.best = np.zeros(space.n_bits, dtype=bool)
         self.best_value = -np.inf
         self.max_idle = _IDLE_STEPS if budget.target_score is None else _IDLE_STEPS_WITH_TARGET
-        self._idle = 0
+        #: Steps that reached nothing new, less the credit for evaluations.
+        self.idle = 0
         self._cache = Cache(space.n_bits)
 
     def next_step(self) -> None:
         """Count a step of the walk, and stop one that no longer reaches new subsets."""
         self.step += 1
-        self._idle += 1
-        if self._idle > self.max_idle:
+        self.idle += 1
+        if self.idle > self.max_idle:
             raise Stop("stalled")
         self.budget.check_time()
 
@@ -97,7 +100,7 @@ class Gate:
     ) -> None:
         position = self.history.bases.add(base, seed)
         weights = np.count_nonzero(base) + np.where(base[flips], -1, 1) * (flips != NO_FLIP)
-        self._idle = max(0, self._idle - _IDLE_STEPS_PER_EVAL * len(flips))
+        self.idle = max(0, self.idle - _IDLE_STEPS_PER_EVAL * len(flips))
         with closing(self.objective(base, flips, floor)) as batches:
             for batch in batches:
                 self._record(base, position, flips, weights, move, batch)
@@ -112,6 +115,8 @@ class Gate:
         # Results past a stop are dropped, so that the record does not depend on the batch size.
         count, reason = self._first_stop(scores, values)
         self.history.append(self.step, move, position, flips, weights, scores[:count], batch)
+        if self.folds is not None:
+            self.folds.extend(batch.folds[:count])
         top = int(values[:count].argmax())
         if values[top] > self.best_value:
             self.best_row, self.best_value = first + top, float(values[top])

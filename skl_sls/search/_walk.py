@@ -1,6 +1,6 @@
 """SLS4CFF: Algorithm 1 of Mengshoel, Flogard, Yu and Riege (GECCO 2022)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from ._space import random_subset
 
 #: The filter F. A number is the chance that a start or a restart sets each bit. With subsets, the
 #: walk starts from the best of them and restarts a few flips from the best subset so far.
-Init = float | Sequence[Mask]
+Init = float | Iterable[Mask]
 
 # Subsets that may fail in a row, with none succeeding before them, until the search gives up.
 _FAILED_STARTS = 40
@@ -100,6 +100,10 @@ class Walk:
         for _ in range(1 + self.rng.geometric(1 / 3)):
             base, flips = self.sample(mask, 1)
             mask = flipped(base, flips[0])
+        # The longer the walk has met only known subsets, the further out it must look.
+        for _ in range(min(self.gate.idle // 16, self.space.n_bits, 64)):
+            base, flips = self.space.neighbours(mask, self.rng)
+            mask = flipped(base, flips[self.rng.integers(len(flips))])
         self.nominal_cost += self.costs[np.count_nonzero(mask)]
         self.jump(mask, "restart")
 
@@ -122,7 +126,9 @@ class Walk:
         else:
             values = self.look(base, flips, "greedy")
         top = values.max()
-        if top > self.value or self.steps.greedy == "soft":
+        # Among neighbours without a score, only a walk that has none itself has nothing to lose.
+        soft = self.steps.greedy == "soft" and (top > -np.inf or self.value == -np.inf)
+        if top > self.value or soft:
             tied = (values == top).nonzero()[0]
             choice = tied[0] if len(tied) == 1 else tied[self.rng.integers(len(tied))]
             self.mask, self.value = flipped(base, flips[choice]), top

@@ -1,27 +1,33 @@
 """Turn the selector's search parameters into a walk and a choice among its subsets."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.feature_selection import f_classif, f_regression
 
 from .._units import ColumnFinder, Units
 from ..cost._models import Cost, cost_table
 from ..evaluation._problem import Problem
-from ..evaluation._table import as_numeric, column_names
+from ..evaluation._table import as_numeric, column_names, take_columns
 from ..markov import recommend
 from ..search._budget import Budget
 from ..search._gate import Gate
-from ..search._objective import Indices, Objective
+from ..search._guided import GuidedWalk
+from ..search._objective import Indices, Mask, Objective
 from ..search._parameters import is_word
 from ..search._space import Space
 from ..search._walk import Init, Steps, Walk
+from ._effort import COSTLY, effort_for
+from ._finalists import OpenObjective, choose_on_fresh_folds
+from ._ranking import rank_columns
+from ._starts import grow_small_subsets, ladder
 
-#: Gives an evaluator over bits for the problem with other folds, under a name for the journal.
-OpenObjective = Callable[[str, Problem], Objective]
+#: Under ``size_penalty="auto"``, doubling the size must gain about this many standard errors.
+_PENALTY = 0.5
+#: With the default budget, this many steps among known subsets show that the search is over.
+_AUTO_IDLE = 150
 
 
 @dataclass(frozen=True)
@@ -45,47 +51,141 @@ class Plan:
     ) -> None:
         self.problem, self.units, self.settings, self.seed = problem, units, settings, seed
         self.space = Space(units.n_bits, units.min_weight, units.max_weight)
-        self.costs = cost_table(cost, units.n_bits)
-        self.init = self._init()
-        neighborhood = settings.neighborhood
-        if is_word(neighborhood, "auto"):
-            neighborhood = 16
-        steps = {name: getattr(settings, name) for name in ("noise_prob", "restart_prob", "greedy")}
-        if "auto" in steps.values():
-            init = "uniform" if isinstance(self.init, float) else "auto"
-            advice = recommend(cost, max(units.n_bits, 1), neighborhood=neighborhood, init=init)
-            steps = {k: getattr(advice, k) if v == "auto" else v for k, v in steps.items()}
-        self.steps = Steps(neighborhood=neighborhood, **steps)
+        self._costs = cost_table(cost, units.n_bits)
+        self._effort = effort_for(problem)
+        self._guided = is_word(settings.neighborhood, "auto")
+        self._uniform = is_word(settings.init, "uniform")
+        ranked_start = is_word(settings.init, "auto") or callable(settings.init)
+        self._given = None if ranked_start or self._uniform else self._given_start()
+        self._ranks = self._rank() if ranked_start or self._guided else np.arange(units.n_bits)
+        self.steps = self._steps(cost)
+        self._settle: int | None = None
+        self._n_starts: int | None = None
+        self._reason = ""
 
-    def gate(self, objective: Objective, budget: Budget) -> Gate:
+    def gate(self, objective: Objective, budget: Budget, *, accelerated: bool) -> Gate:
         """Return a gate for ``objective``; ``budget`` holds the limits other than ``max_evals``."""
         max_evals, penalty = self.settings.max_evals, self.settings.size_penalty
         if max_evals == "auto":
-            max_evals = 500 if budget.max_time is None and budget.patience is None else None
+            max_evals = None
+            if budget.max_time is None and budget.patience is None:
+                max_evals = self._auto_evals(accelerated)
+                self._settle = max_evals // 2 if budget.target_score is None else None
         budget = replace(budget, max_evals=max_evals)
-        return Gate(objective, self.space, budget, 0.0 if penalty == "auto" else penalty)
+        gate = Gate(objective, self.space, budget, 0.0 if penalty == "auto" else float(penalty))
+        if self._guided and self._effort.racing:
+            gate.folds = []
+        if self._guided and self._settle:
+            gate.max_idle = _AUTO_IDLE
+        return gate
 
     def search(self, gate: Gate, on_start: Callable[[], None]) -> str:
         """Walk, and return why the search ended. ``on_start`` is called before the first step."""
-        rng = np.random.default_rng(self.seed)
-        return Walk(gate, self.steps, self.init, self.costs, rng).run(on_start)
+        ranked_start = not self._uniform and self._given is None
+        init: Init = 0.5 if self._given is None else [self._given]
+        if ranked_start:
+            init = ladder(gate, self._ranks, self._effort)
+        kind = GuidedWalk if self._guided else Walk
+        walk = kind(gate, self.steps, init, self._costs, np.random.default_rng(self.seed))
+
+        def started() -> None:
+            on_start()
+            self._n_starts = len(gate.history)
+            error = self._standard_error(gate)
+            if self.settings.size_penalty == "auto" and error:
+                rows = gate.history.rows[gate.ranked()]
+                # Of starts that are all but equal, the smallest sets the scale.
+                start = (rows["score"] - 0.1 * error * np.log1p(rows["weight"])).argmax()
+                gate.set_penalty(_PENALTY * error / (int(rows["weight"][start]) + 3))
+                walk.mask, walk.value = gate.best, gate.best_value
+            if isinstance(walk, GuidedWalk):
+                walk.ranks, walk.error, walk.settle = self._ranks, error, self._settle
+                if ranked_start:
+                    grow_small_subsets(gate, self._ranks, self._effort)
+
+        self._reason = walk.run(started)
+        return self._reason
 
     def finalists(self, gate: Gate, open_objective: OpenObjective) -> Indices:
         """Return the rows from which the real estimator picks the result, best first."""
-        return gate.ranked()
+        at_once = self._reason in ("max_time", "target_score", "callback")
+        if at_once or self.settings.size_penalty != "auto":
+            return gate.ranked()
+        n_starts = self._n_starts or len(gate.history)
+        return choose_on_fresh_folds(
+            gate, n_starts, self.problem, self._effort, self.seed, open_objective
+        )
 
-    def _init(self) -> Init:
-        init, X = self.settings.init, self.problem.X
-        if is_word(init, "uniform"):
-            return 0.5
-        if is_word(init, "auto"):
-            init = f_classif if is_classifier(self.problem.estimator) else f_regression
-        if not callable(init):
-            mask = np.zeros(X.shape[1], dtype=bool)
-            mask[ColumnFinder(X.shape[1], column_names(X)).positions("init", init)] = True
-            return [self.units.bits(mask)]
-        scores = init(as_numeric(X), self.problem.y)
-        scores = self.units.reduce(scores[0] if isinstance(scores, tuple) else scores)
-        ranks = np.argsort(-scores, kind="stable").argsort()
-        sizes = np.geomspace(max(self.space.min_weight, 1), max(self.space.max_weight, 1), 20)
-        return [ranks < size for size in np.unique(sizes.round())]
+    def _steps(self, cost: Cost) -> Steps:
+        settings = self.settings
+        neighborhood = self._effort.neighbours if self._guided else settings.neighborhood
+        steps = {name: getattr(settings, name) for name in ("noise_prob", "restart_prob", "greedy")}
+        if "auto" in steps.values():
+            init = "uniform" if self._uniform else "auto"
+            advice = recommend(cost, self.units.n_bits, neighborhood=neighborhood, init=init)
+            steps = {k: advice.params[k] if v == "auto" else v for k, v in steps.items()}
+        return Steps(neighborhood=neighborhood, **steps)
+
+    def _auto_evals(self, accelerated: bool) -> int:
+        n_rows, neighborhood = self.problem.X.shape[0], self.steps.neighborhood
+        refits = COSTLY.max_evals(n_rows)
+        evals = max(self._effort.max_evals(n_rows), 2 * refits) if accelerated else refits
+        # Enough for some steps, however large a neighbourhood the user asks for.
+        step = self.units.n_bits if isinstance(neighborhood, str) else neighborhood
+        return max(evals, 10 * min(step, self.units.n_bits))
+
+    def _standard_error(self, gate: Gate) -> float:
+        """Estimate the noise in a score from the better half of the starts."""
+        ranked = gate.history.ranked()
+        rows = gate.history.rows[ranked[: (len(ranked) + 1) // 2]]
+        rows = rows[np.isfinite(rows["spread"]) & np.isfinite(rows["score"])]
+        if not rows.size:
+            return 0.0
+        n_folds = len(self.problem.folds)
+        if n_folds == 1:
+            return float(rows["score"].std())
+        return float(np.sqrt(np.mean(rows["spread"].astype(float) ** 2) / (n_folds - 1)))
+
+    def _given_start(self) -> Mask:
+        X, init, units = self.problem.X, self.settings.init, self.units
+        names = column_names(X)
+        if isinstance(init, str) and init not in (names or ()):
+            raise ValueError(
+                f"init must be 'auto', 'uniform', a score function or columns of X, got {init!r}."
+            )
+        columns = np.zeros(X.shape[1], dtype=bool)
+        columns[ColumnFinder(X.shape[1], names).positions("init", init)] = True
+        bits = units.bits(columns)
+        if not units.min_weight <= bits.sum() <= units.max_weight:
+            raise ValueError(
+                f"init={init!r} starts with {bits.sum() + units.n_fixed} features, but there "
+                f"must be {units.min_weight + units.n_fixed} to {units.max_weight + units.n_fixed}."
+            )
+        return bits
+
+    def _rank(self) -> Indices:
+        """Return each bit's place. Excluded columns are not seen: one may give the target away."""
+        X, init = self.problem.X, self.settings.init
+        columns = np.flatnonzero(self.units.allowed)
+        if len(columns) < X.shape[1]:
+            X = take_columns(X, columns)
+        scores = np.full(len(self.units.allowed), np.nan)
+        if callable(init):
+            scores[columns] = _user_scores(init, X, self.problem.y)
+        else:
+            order = rank_columns(replace(self.problem, X=X), np.random.default_rng(self.seed))
+            scores[columns[order]] = -np.arange(len(order))
+        return np.argsort(-self.units.reduce(scores), kind="stable").argsort()
+
+
+def _user_scores(function: Callable[..., Any], X: Any, y: Any) -> Any:
+    # A constant column's NaN only puts it last.
+    with warnings.catch_warnings(action="ignore"):
+        result = function(as_numeric(X), y)
+    scores = np.asarray(result[0] if isinstance(result, tuple) else result, dtype=float)
+    if scores.shape != (X.shape[1],):
+        raise ValueError(
+            f"init={function!r} must return a score for each of the {X.shape[1]} columns, "
+            f"but returned shape {scores.shape}."
+        )
+    return scores

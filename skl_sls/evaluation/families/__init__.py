@@ -13,6 +13,8 @@ class Entry(NamedTuple):
 
     module: str
     name: str
+    #: Whether a subset still takes a solver's run, so that the default search must be sparing.
+    costly: bool = False
 
     def load(self) -> type[Family]:
         """Import the family."""
@@ -28,12 +30,12 @@ FAMILIES = {
     "sklearn.linear_model.LinearRegression": Entry("._ridge", "RidgeFamily"),
     "sklearn.linear_model.Ridge": Entry("._ridge", "RidgeFamily"),
     "sklearn.linear_model.RidgeClassifier": Entry("._ridge", "RidgeFamily"),
-    "sklearn.linear_model.LogisticRegression": Entry("._logistic", "LogisticFamily"),
+    "sklearn.linear_model.LogisticRegression": Entry("._logistic", "LogisticFamily", costly=True),
     "sklearn.discriminant_analysis.LinearDiscriminantAnalysis": Entry("._lda", "LDAFamily"),
     "sklearn.neighbors.KNeighborsClassifier": Entry("._neighbors", "NeighborsFamily"),
     "sklearn.neighbors.KNeighborsRegressor": Entry("._neighbors", "NeighborsFamily"),
-    "sklearn.svm.SVC": Entry("._svm", "SVMFamily"),
-    "sklearn.svm.SVR": Entry("._svm", "SVMFamily"),
+    "sklearn.svm.SVC": Entry("._svm", "SVMFamily", costly=True),
+    "sklearn.svm.SVR": Entry("._svm", "SVMFamily", costly=True),
 }
 
 

@@ -1,0 +1,73 @@
+"""How much the default search spends, by what an evaluation of the model can be made to cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..evaluation._family import Unsupported
+from ..evaluation._preprocessing import check_columnwise, unpack
+from ..evaluation._problem import Problem
+from ..evaluation.families import find_family
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The sizes of the parts of a search."""
+
+    #: Flips for a Greedy step.
+    neighbours: int
+    #: Whether a neighbour is dropped when it is far behind after its first folds.
+    racing: bool
+    #: The ladder of starts ends at this many times its best size, and then tries these multiples.
+    past_best: int
+    between: tuple[float, ...]
+    #: Rounds of forward selection at the start.
+    small_sizes: int
+    #: How many of the best starts join the finalists, and on how many new sets of folds.
+    final_starts: int
+    repeats: int
+    #: The budget is this many evaluations for each row of data, within these bounds. More rows
+    #: make the scores less noisy, so that more search pays.
+    evals_per_row: float
+    bounds: tuple[int, int]
+
+    def max_evals(self, n_rows: int) -> int:
+        """Return the default budget."""
+        return int(np.clip(self.evals_per_row * n_rows, *self.bounds))
+
+
+CHEAP = Effort(
+    neighbours=16,
+    racing=False,
+    past_best=16,
+    between=(0.35, 0.6, 0.71, 0.84, 1.19, 1.41, 1.68, 2.83),
+    small_sizes=6,
+    final_starts=4,
+    repeats=2,
+    evals_per_row=1.5,
+    bounds=(300, 4000),
+)
+COSTLY = Effort(
+    neighbours=4,
+    racing=True,
+    past_best=4,
+    between=(0.71, 1.41),
+    small_sizes=3,
+    final_starts=2,
+    repeats=2,
+    evals_per_row=0.15,
+    bounds=(60, 300),
+)
+
+
+def effort_for(problem: Problem) -> Effort:
+    """Judge by the kind of model alone, so that ``accelerate=False`` walks the same path."""
+    family = find_family(problem.estimator)
+    if family is None or family.costly:
+        return COSTLY
+    try:
+        for step in unpack(problem.estimator, {}, 0)[:-1]:
+            check_columnwise(step.estimator)
+    except Unsupported:
+        return COSTLY
+    return CHEAP

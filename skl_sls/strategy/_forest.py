@@ -1,0 +1,99 @@
+"""Column importances from extremely randomised trees (Geurts, Ernst and Wehenkel, 2006).
+
+Only the importances are wanted, so no tree is kept, and a node tries a block of adjacent columns
+in one vector pass over its rows. scikit-learn's forest would take longer than the whole search.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..evaluation._kernel import kernel
+from ..search._objective import Floats, Indices
+
+Singles = NDArray[np.float32]
+
+_MIN_SPLIT = 10
+
+
+def importances(
+    X: Singles, slots: Indices, values: Singles, n_trees: int, rng: np.random.Generator
+) -> Floats:
+    """Return each column's mean reduction of squared error over ``n_trees`` trees.
+
+    The target of row ``i`` is ``values[i]`` in position ``slots[i]`` and zero elsewhere: a class
+    as one-hot, which gives the Gini criterion, or a number in the only position.
+    """
+    n_columns = X.shape[1]
+    width = min(n_columns, 8 * int(np.ceil(np.sqrt(n_columns) / 4)))
+    order = rng.permutation(n_columns)
+    # The first columns come again at the end, so that a block may start anywhere.
+    wrapped = X.take(np.append(order, order[:width]), axis=1)
+    draws = rng.random((n_trees, 3 * len(X) // 2 + 3), dtype=np.float32)
+    gains = np.zeros(n_columns)
+    _grow(wrapped, slots, values, np.zeros((slots.max() + 1, width), np.float32), draws, gains)
+    return gains[order.argsort()] / n_trees
+
+
+@kernel
+def _grow(
+    X: Singles, slots: Indices, values: Singles, left: Singles, draws: Singles, gains: Floats
+) -> None:
+    n_rows, (n_slots, width) = len(X), left.shape
+    rows = np.arange(n_rows)
+    pending = np.empty((n_rows + 1, 2), np.intp)
+    totals = np.empty(n_slots, np.float32)
+    cuts, counts, scores = np.empty((3, width), np.float32)
+    for draw in draws:
+        pending[0, 0], pending[0, 1], n_pending, used = 0, n_rows, 1, 0
+        while n_pending and used + 3 <= len(draw):
+            n_pending -= 1
+            start, stop = pending[n_pending]
+            size = stop - start
+            totals[:] = 0
+            error = 0.0
+            for row in rows[start:stop]:
+                totals[slots[row]] += values[row]
+                error += values[row] ** 2
+            explained = (totals**2).sum() / size
+            if error - explained < 1e-4 * error or error == 0:
+                continue
+
+            # Cutting between two of the node's rows follows the data, whatever its outliers.
+            first = int(np.float64(draw[used]) * len(gains))
+            one = X[rows[start + int(np.float64(draw[used + 1]) * size)], first:]
+            other = X[rows[start + int(np.float64(draw[used + 2]) * size)], first:]
+            used += 3
+            for j in range(width):
+                cuts[j] = (one[j] + other[j]) * np.float32(0.5)
+                counts[j] = scores[j] = 0
+            left[:] = 0
+            for row in rows[start:stop]:
+                x, sums, value = X[row, first:], left[slots[row]], values[row]
+                for j in range(width):
+                    below = np.float32(x[j] <= cuts[j])
+                    counts[j] += below
+                    sums[j] += below * value
+            for slot in range(n_slots):
+                total, sums = totals[slot], left[slot]
+                if total or n_slots == 1:
+                    share = total / np.float32(size)
+                    for j in range(width):
+                        scores[j] += (sums[j] - share * counts[j]) ** 2
+
+            best, gain = -1, 0.0
+            for j in range(width):
+                spread = counts[j] * (size - counts[j]) / size
+                if spread > 0 and scores[j] > gain * spread:
+                    best, gain = j, scores[j] / spread
+            if best < 0:
+                continue
+            gains[(first + best) % len(gains)] += gain
+            middle = start
+            for place in range(start, stop):
+                row = rows[place]
+                rows[place], rows[middle] = rows[middle], row
+                middle += X[row, first + best] <= cuts[best]
+            for low, high in ((start, middle), (middle, stop)):
+                if high - low >= _MIN_SPLIT:
+                    pending[n_pending, 0], pending[n_pending, 1] = low, high
+                    n_pending += 1

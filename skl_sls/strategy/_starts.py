@@ -1,0 +1,47 @@
+"""The subsets that a search scores before its first step."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..search._gate import ITSELF, Gate
+from ..search._objective import Indices, Mask
+from ._effort import Effort
+
+#: The ladder goes at least this high.
+_MIN_HEIGHT = 32
+
+
+def ladder(gate: Gate, ranks: Indices, effort: Effort) -> Iterator[Mask]:
+    """Yield top-k subsets for doubling k, then for sizes around the best.
+
+    ``ranks`` holds each bit's place. The gate must score a subset before the next is asked for.
+    """
+    low, high = gate.space.min_weight, gate.space.max_weight
+    size, scores = low, {}
+    while True:
+        yield ranks < size
+        row = gate.rows(ranks < size, ITSELF)[0]
+        scores[size] = np.fmax(gate.history.rows["score"][row], -np.inf)
+        best = max(scores, key=scores.__getitem__)
+        # Large subsets cost the most, so stop once they have long ceased to help.
+        past = size >= max(_MIN_HEIGHT, best * effort.past_best) and np.isfinite(scores[best])
+        if past or size == high:
+            break
+        size = min(max(2 * size, 1), high)
+    for factor in effort.between:
+        yield ranks < np.clip(round(best * factor), low, high)
+
+
+def grow_small_subsets(gate: Gate, ranks: Indices, effort: Effort) -> None:
+    """Run a few rounds of forward selection among the top of a ranking.
+
+    That fills the front at small sizes, and passes over the near copies that a ranking keeps.
+    """
+    order = ranks.argsort()
+    mask = ranks < max(gate.space.min_weight - 1, 0)
+    for _ in range(min(effort.small_sizes, gate.space.max_weight - int(mask.sum()))):
+        flips = order[~mask[order]][: effort.neighbours]
+        best = flips[gate.values(mask, flips, "start").argmax()]
+        mask = mask.copy()
+        mask[best] = True
