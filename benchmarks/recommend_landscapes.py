@@ -1,6 +1,7 @@
 """Enumerate real landscapes: the cross-validated accuracy of every subset of a few columns.
 
 The family behind ``recommend`` was chosen on draws of rows and columns with seeds below 8.
+After any change to ``recommend``, move ``FIRST_SEED`` on, so that it meets draws it has not seen.
 """
 
 from itertools import product
@@ -23,7 +24,7 @@ DATA_SETS = (
     "leukemia_allaml",
 )
 MAX_ROWS = 600
-FIRST_SEED = 100
+FIRST_SEED = 200
 
 
 def real_landscapes(sizes, folder):

@@ -13,7 +13,6 @@ from ._checks import Flags, Floats, Ints
 NOISE_PROBS = np.array([0, 0.003, 0.01, 0.02, *np.arange(1, 21) / 20])
 #: Settings count as about equally good while their worst regret is within this factor.
 FLAT = 1.1
-_COARSE = 3
 
 
 class Minimax(NamedTuple):
@@ -22,7 +21,8 @@ class Minimax(NamedTuple):
     noise_prob: float
     restart_prob: float
     soft: bool
-    log_regret: Floats
+    #: The log of the worst regret with this flag, by Pn and Pr; infinite where it was not solved.
+    log_regrets: Floats
     noise_range: Floats
     restart_range: Floats
 
@@ -32,15 +32,18 @@ def restart_probs(decades: int) -> Floats:
     return np.append(np.outer(10.0 ** np.arange(-decades, 0), [1, 1.5, 2, 3, 5, 7]), 1)
 
 
-def minimax(log_costs: Callable[[Floats, Floats, Flags], Floats], restarts: Floats) -> Minimax:
+def minimax(
+    log_costs: Callable[[Floats, Floats, Flags], Floats], restarts: Floats, skip: int = 1
+) -> Minimax:
     """Search the grid of ``NOISE_PROBS``, ``restarts`` and both Greedy flags.
 
-    ``log_costs`` takes vectors of settings and returns a row for each landscape. A coarse grid
-    is solved first, then the cells around the best, until that stays the same.
+    ``log_costs`` takes vectors of settings and returns a row for each landscape. Every
+    ``skip``-th value is solved first, then the cells around the least worst regret and around each
+    landscape's own least cost, until all of those stay the same.
     """
     shape = 2, len(NOISE_PROBS), len(restarts)
     soft, noise, restart = cells = np.indices(shape).reshape(3, -1)
-    wanted = _is_coarse(noise) & _is_coarse(restart)
+    wanted = _is_coarse(noise, skip) & _is_coarse(restart, skip)
     solved = np.zeros_like(wanted)
     table = None
     while (new := wanted & ~solved).any():
@@ -54,9 +57,11 @@ def minimax(log_costs: Callable[[Floats, Floats, Flags], Floats], restarts: Floa
         regret = np.subtract(table, least, out=np.zeros_like(table), where=table > least)
         # Rounding keeps the last bit of a platform's logarithm from settling a tie.
         worst = regret.max(axis=0).round(9)
-        for flag in (0, 1):
-            rival = np.where(soft == flag, worst, np.inf).argmin()
-            wanted |= (soft == flag) & (np.abs(cells - cells[:, [rival]]) < _COARSE).all(axis=0)
+        goals = np.vstack([worst, regret.round(9)])
+        for side in (np.flatnonzero(soft == flag) for flag in (0, 1)):
+            centres = side[goals[:, side].argmin(axis=1)]
+            apart = np.abs(cells[:, side, None] - cells[:, None, centres]).max(axis=0)
+            wanted[side] |= (apart < skip).any(axis=1)
         best = worst.argmin()
         along_noise = (soft == soft[best]) & (restart == restart[best])
         along_restart = (soft == soft[best]) & (noise == noise[best])
@@ -67,11 +72,11 @@ def minimax(log_costs: Callable[[Floats, Floats, Flags], Floats], restarts: Floa
         float(NOISE_PROBS[noise[best]]),
         float(restarts[restart[best]]),
         bool(soft[best]),
-        regret[:, best],
+        worst.reshape(shape)[soft[best]],
         NOISE_PROBS[noise[flat & along_noise][[0, -1]]],
         restarts[restart[flat & along_restart][[0, -1]]],
     )
 
 
-def _is_coarse(index: Ints) -> Flags:
-    return (index % _COARSE == 0) | (index == index.max())
+def _is_coarse(index: Ints, skip: int) -> Flags:
+    return (index % skip == 0) | (index == index.max())

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from ..cost._models import Cost
-from ._checks import check_init, check_integer, check_neighborhood
+from ._checks import Floats, check_init, check_integer, check_neighborhood
 from ._family import cold_family, warm_family
 from ._hitting_time import cheapest_solver
-from ._landscapes import MAX_BITS, Landscape, check_landscape
+from ._landscapes import MAX_BITS, DistanceLandscape, Landscape, check_landscape
 from ._logs import from_log, log_cost_table
 from ._minimax import Minimax, minimax, restart_probs
+
+#: Up to here a synthetic landscape's whole grid takes about 0.2 s. Slower chains are searched from
+#: coarse to fine, which can miss the least worst regret by a few percent.
+_WHOLE_GRID_BITS = 500
 
 
 @dataclass(frozen=True)
@@ -86,20 +90,37 @@ def recommend(
     >>> recommend(LinearCost(1, 1), 12, neighborhood=2).greedy
     'strict'
     """
-    check_integer("n_features", n_features, 1, MAX_BITS)
+    if landscapes is None:
+        return for_family(cost, n_features, neighborhood, init)[0]
+    return _for_landscapes(landscapes, cost, n_features, neighborhood, init)
+
+
+def for_family(
+    cost: Cost, n_features: int, neighborhood: str | int, init: str | float
+) -> tuple[Recommendation, Floats, Floats]:
+    """Return the advice for the built-in family, its grid of Pr, and the log of each worst regret.
+
+    The regrets are for the recommended flag, with a row for each of ``NOISE_PROBS``.
+    """
+    log_costs = _checked_log_costs(cost, n_features)
     sample_size = check_neighborhood(neighborhood, n_features)
-    log_costs = log_cost_table(cost, n_features)
-    if np.isneginf(log_costs).all():
-        raise ValueError(f"cost must be positive for some number of features, got {cost!r}.")
-    if landscapes is not None:
-        return _for_landscapes(landscapes, cost, n_features, neighborhood, init)
     if isinstance(init, str) and init == "auto":
         family = warm_family(log_costs, sample_size)
     else:
         family = cold_family(log_costs, sample_size, check_init(init, "'uniform', 'auto'"))
     # Pr stays above 0, so that a landscape outside the family cannot hold the search for ever.
-    choice = minimax(family.chain.log_hitting_time, restart_probs(2))
-    return _publish(choice, family.assumptions, family.stride)
+    restarts = restart_probs(2)
+    choice = minimax(family.chain.log_hitting_time, restarts)
+    advice = _publish(choice, family.assumptions, family.stride)
+    return advice, restarts / family.stride, choice.log_regrets
+
+
+def _checked_log_costs(cost: Cost, n_features: int) -> Floats:
+    check_integer("n_features", n_features, 1, MAX_BITS)
+    log_costs = log_cost_table(cost, n_features)
+    if np.isneginf(log_costs).all():
+        raise ValueError(f"cost must be positive for some number of features, got {cost!r}.")
+    return log_costs
 
 
 def _for_landscapes(
@@ -109,6 +130,7 @@ def _for_landscapes(
     neighborhood: str | int,
     init: str | float,
 ) -> Recommendation:
+    _checked_log_costs(cost, n_features)
     density = check_init(init, "'uniform' (when landscapes are given)")
     members = list(landscapes) if isinstance(landscapes, Iterable) else []
     if not members:
@@ -125,7 +147,9 @@ def _for_landscapes(
     solvers = [cheapest_solver(landscape, cost, neighborhood, density) for landscape in members]
     # The way to an optimum takes about n steps, so useful values of Pr go down to well under 1/n.
     restarts = np.append(0, restart_probs(2 + round(np.log10(n_features))))
-    choice = minimax(lambda *settings: np.array([solve(*settings) for solve in solvers]), restarts)
+    synthetic = all(isinstance(landscape, DistanceLandscape) for landscape in members)
+    skip = 1 if synthetic and density == 0.5 and n_features <= _WHOLE_GRID_BITS else 3
+    choice = minimax(lambda *grid: np.array([solve(*grid) for solve in solvers]), restarts, skip)
     assumptions = (
         f"One of the given landscapes: {', '.join(map(repr, members))}. The target is any of its "
         f"optima. A restart sets each bit with probability {density:g}."
@@ -141,7 +165,7 @@ def _publish(choice: Minimax, assumptions: str, stride: float) -> Recommendation
         noise_prob=choice.noise_prob,
         restart_prob=restart_prob,
         greedy="soft" if choice.soft else "strict",
-        worst_regret=float(from_log(choice.log_regret.max())),
+        worst_regret=float(from_log(choice.log_regrets.min())),
         noise_range=(float(choice.noise_range[0]), float(choice.noise_range[1])),
         restart_range=(low, high),
         assumptions=assumptions,

@@ -8,12 +8,11 @@ from matplotlib.ticker import MaxNLocator
 
 from ..cost._models import Cost
 from ..markov import hitting_time, recommend
-from ..markov._checks import Floats, check_init, check_neighborhood
-from ..markov._family import cold_family, warm_family
+from ..markov._checks import Floats
 from ..markov._landscapes import check_landscape
-from ..markov._logs import log_cost_table
-from ..markov._minimax import restart_probs
-from ..markov._recommend import Recommendation
+from ..markov._logs import from_log
+from ..markov._minimax import NOISE_PROBS, restart_probs
+from ..markov._recommend import Recommendation, for_family
 from ._axes import axes_or_new, log_x
 
 _NOISE_PROBS = np.arange(21) / 20
@@ -83,17 +82,11 @@ class ExpectedCostDisplay:
         That is a setting's expected cost over that of the best setting, on the landscape of the
         built-in family where the ratio is worst.
         """
-        advice = recommend(cost, n_features, neighborhood=neighborhood, init=init)
-        search = log_cost_table(cost, n_features), check_neighborhood(neighborhood, n_features)
-        family = warm_family(*search) if init == "auto" else cold_family(*search, check_init(init))
-        noises, restarts = np.union1d(_NOISE_PROBS, advice.noise_prob), restart_probs(2)
-        soft, noise, restart = np.meshgrid([False, True], noises, restarts, indexing="ij")
-        logs = family.chain.log_hitting_time(noise.ravel(), restart.ravel(), soft.ravel())
-        least = logs.min(axis=1, keepdims=True)
-        regret = np.subtract(logs, least, out=np.zeros_like(logs), where=logs > least)
-        worst = regret.max(axis=0).reshape(soft.shape)[int(advice.greedy == "soft")] / np.log(10)
+        advice, restarts, log_regrets = for_family(cost, n_features, neighborhood, init)
+        shown = np.isin(NOISE_PROBS, [*_NOISE_PROBS, advice.noise_prob])
+        worst = from_log(log_regrets[shown], log10=True)
         label = "Expected cost over the best setting's, worst case"
-        return cls(noises, restarts / family.stride, worst, advice, label).plot(ax)
+        return cls(NOISE_PROBS[shown], restarts, worst, advice, label).plot(ax)
 
     @classmethod
     def from_landscape(

@@ -5,6 +5,9 @@ from hypothesis import strategies as st
 
 from skl_sls.cost import ConstantCost, ExponentialCost, LinearCost
 from skl_sls.markov import CosineTrap, Hurdle, OneMax, hitting_time, recommend
+from skl_sls.markov._family import cold_family
+from skl_sls.markov._logs import log_cost_table
+from skl_sls.markov._minimax import NOISE_PROBS, minimax, restart_probs
 
 LINEAR = LinearCost(1, 1)
 CONSTANTS = {"noise_prob": 0.3, "restart_prob": 0.03, "greedy": "soft"}
@@ -62,6 +65,28 @@ def test_given_landscapes_get_the_least_worst_regret_of_a_fine_grid():
     regret = max([hitting_time(each, LINEAR, **advice.params) for each in family] / least)
     assert regret < 1.05 * (costs.T / least).max(axis=1).min()
     assert advice.worst_regret == pytest.approx(regret, 0.05)
+
+
+@pytest.mark.parametrize("n", [14, 60, 200])
+def test_regret_is_counted_from_each_landscapes_best_setting_on_the_whole_grid(n):
+    family = [CosineTrap(n, n // 3, 5), Hurdle(n, 3, 5), OneMax(n, 5)]
+    grid = {
+        "noise_prob": NOISE_PROBS[:, None, None],
+        "restart_prob": np.append(0, restart_probs(2 + round(np.log10(n))))[:, None],
+        "greedy": ["strict", "soft"],
+    }
+    costs = np.array([hitting_time(each, LINEAR, **grid).ravel() for each in family])
+    least_worst = (costs.T / costs.min(axis=1)).max(axis=1).min()
+    assert recommend(LINEAR, n, landscapes=family).worst_regret == pytest.approx(least_worst)
+
+
+@pytest.mark.parametrize("n", [60, 3072])
+def test_the_coarse_to_fine_search_refines_each_landscapes_least_cost(n):
+    solve = cold_family(log_cost_table(LINEAR, n), n, 0.5).chain.log_hitting_time
+    whole, refined = (minimax(solve, restart_probs(2), skip) for skip in (1, 3))
+    assert np.isinf(refined.log_regrets).any()
+    assert refined[:3] == whole[:3]
+    assert refined.log_regrets.min() == pytest.approx(whole.log_regrets.min())
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from sklearn.naive_bayes import GaussianNB
 from skl_sls import SLS4CFFSelector, assess
 from skl_sls.cost import ExponentialCost, LinearCost
 from skl_sls.markov import CosineTrap, FullChain, OneMax, recommend
-from skl_sls.markov._minimax import FLAT
 from skl_sls.plot import ExpectedCostDisplay, FrequencyDisplay, FrontDisplay, ProgressDisplay
 
 X, y = load_wine(return_X_y=True, as_frame=True)
@@ -116,15 +115,15 @@ def test_features_that_were_never_chosen_are_left_out():
 
 @pytest.mark.parametrize("search", [{}, {"neighborhood": 16, "init": "auto"}, {"init": 0.05}])
 @pytest.mark.parametrize("n_features", [12, 3072])
-def test_the_recommendation_is_marked_among_the_lowest_cells(ax, n_features, search):
+def test_the_recommendation_is_marked_on_the_lowest_cell(ax, n_features, search):
     display = ExpectedCostDisplay.from_cost(LinearCost(1, 1), n_features, ax=ax, **search)
     advice = recommend(LinearCost(1, 1), n_features, **search)
     assert display.marker_.get_xydata().tolist() == [[advice.restart_prob, advice.noise_prob]]
     row = display.noise_probs.searchsorted(advice.noise_prob)
     column = np.abs(display.restart_probs - advice.restart_prob).argmin()
-    # recommend solves part of the grid, and counts settings within FLAT as equally good.
     regret = 10**display.log10_cost
-    assert 1 <= regret.min() <= regret[row, column] < FLAT * regret.min() < regret.mean()
+    assert 1 <= regret.min() == regret[row, column] < regret.mean()
+    assert regret[row, column] == pytest.approx(advice.worst_regret)
 
 
 def test_a_landscapes_costs_are_those_of_the_full_chain(ax):
