@@ -53,7 +53,6 @@ class Outcome:
 
     history: History
     row: int
-    penalty: float
     stop_reason: str
     steps: Steps
     evaluator: str
@@ -137,13 +136,21 @@ class Run:
             except Unsupported as reason:
                 self._say(f"Not accelerated: {reason}.")
             except _Disagreement:
-                self._current = None
                 self._say("Not accelerated after all: the real estimator gave another score.")
+                self._start_again()
         return self._search(generic)
+
+    def _start_again(self) -> None:
+        """Drop the search. If a new one may be cut short at once, it starts from this one's best."""
+        assert self._current
+        gate, self._current = self._current[0], None
+        if self.budget.max_time is not None or self._reason == "callback":
+            best = self.units.columns(gate.history.subset(gate.ranked()[0]))
+            self.settings = replace(self.settings, init=best)
 
     def _search(self, evaluator: Evaluator) -> Outcome:
         self._say(f"Scoring subsets with the {evaluator.name} evaluator.")
-        self._evaluator = evaluator
+        self._evaluator, self._reason = evaluator, ""
         self._real: dict[bytes, Floats] = {}
         cost = self._cost()
         plan = Plan(self.problem, self.units, self.settings, cost, self.seed)
@@ -155,26 +162,29 @@ class Run:
         with ExitStack() as stack:
             if self.selector.verbose:
                 self._bar = stack.enter_context(ProgressBar(gate.budget, gate.space.size))
-            reason = plan.search(gate, on_start=lambda: self._check_start(gate))
+            self._reason = plan.search(gate, on_start=lambda: self._check_start(gate))
         if not gate.ranked().size:
             failure = list(gate.history.failures)[1]
             raise ValueError(
                 f"estimator={self.problem.estimator!r} failed on all {len(gate.history)} subsets "
                 f"that were tried. The first: {failure.reason}"
             ) from evaluator.first_error
-        return self._outcome(self._confirm(gate, plan), reason)
+        return self._outcome(self._confirm(gate, plan), self._reason)
 
     def _outcome(self, row: int, reason: str, stop: KeyboardInterrupt | None = None) -> Outcome:
         assert self._current
         gate, plan, evaluator = self._current
-        return Outcome(gate.history, row, gate.penalty, reason, plan.steps, evaluator.name, stop)
+        return Outcome(gate.history, row, reason, plan.steps, evaluator.name, stop)
 
     def _accelerated(self, problem: Problem) -> Evaluator:
         return self._stack.enter_context(accelerate(problem, n_jobs=self.selector.n_jobs))
 
-    def _generic(self, problem: Problem) -> GenericEvaluator:
+    def _generic(self, problem: Problem, *, eager: bool = False) -> GenericEvaluator:
         n_jobs, timeout = self.selector.n_jobs, self.selector.eval_timeout
-        evaluator = GenericEvaluator(problem, n_jobs=n_jobs, eval_timeout=timeout)
+        if timeout is not None:
+            # The limit is for the user's folds, and the finalists may be scored on more.
+            timeout *= len(problem.folds) / len(self.problem.folds)
+        evaluator = GenericEvaluator(problem, n_jobs=n_jobs, eval_timeout=timeout, eager=eager)
         return self._stack.enter_context(evaluator)
 
     def _over_bits(self, evaluator: Evaluator) -> Objective:
@@ -193,9 +203,17 @@ class Run:
         return self._journal.wrap(tag, objective)
 
     def _open(self, tag: str, problem: Problem) -> Objective:
-        """Return the kind of evaluator that the search used, for other folds."""
-        generic = isinstance(self._evaluator, GenericEvaluator)
-        evaluator = self._generic(problem) if generic else self._accelerated(problem)
+        """Return an objective for other folds, from the search's kind of evaluator if possible."""
+        evaluator: Evaluator
+        if isinstance(self._evaluator, GenericEvaluator):
+            eager = self._evaluator.uses_workers
+            self._evaluator.close()
+            evaluator = self._generic(problem, eager=eager)
+        else:
+            try:
+                evaluator = self._accelerated(problem)
+            except Unsupported:
+                evaluator = self._generic(problem)
         return self._objective(tag, evaluator, problem)
 
     def _cost(self) -> Cost:
@@ -251,7 +269,7 @@ class Run:
         rows = gate.history.rows
         values: list[float] = []
         for row in finalists:
-            penalty = gate.penalty * rows["weight"][row]
+            penalty = float(gate.charges(row))
             if values and max(values) >= rows["score"][row] - penalty - 1e-12:
                 break
             rows["score"][row] = self._real_folds(gate.history.subset(row)).mean()

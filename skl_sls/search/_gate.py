@@ -1,6 +1,8 @@
 """The one place that every subset passes: cache, budget, evaluation, record."""
 
+from array import array
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +30,7 @@ class Gate:
         self.objective = objective
         self.space = space
         self.budget = budget
-        self.penalty = penalty
+        self.penalty = float(penalty)
         self.history = History(space.n_bits)
         self.step = 0
         #: Set to a list before the first evaluation to keep each row's fold scores in it.
@@ -41,6 +43,9 @@ class Gate:
         #: Steps that reached nothing new, less the credit for evaluations.
         self.idle = 0
         self._cache = Cache(space.n_bits)
+        # By bit, with a last entry for NO_FLIP, and summed by row.
+        self._surcharges: Floats | None = None
+        self._surcharged = array("d")
 
     def next_step(self) -> None:
         """Count a step of the walk, and stop one that no longer reaches new subsets."""
@@ -73,33 +78,41 @@ class Gate:
             rows[new] = np.arange(len(self.history), len(self.history) + new.size)
             self._evaluate(base, flips[new], move, seed, floor)
             self._cache.add(keys[new], rows[new[0]])
-        table = self.history.rows
-        return self._values(table["score"][rows], table["weight"][rows])
+        return _values(self.history.rows["score"][rows], self.charges(rows))
 
-    def set_penalty(self, penalty: float) -> None:
-        """Change the size penalty, and with it the best row."""
-        self.penalty = penalty
-        for row in self.history.ranked(penalty)[:1]:
-            record = self.history.rows[row]
-            self.best_row, self.best = int(row), self.history.subset(row)
-            self.best_value = float(record["score"] - penalty * record["weight"])
+    def set_penalty(self, penalty: float, surcharges: Floats) -> None:
+        """Charge ``penalty`` for any bit and ``surcharges`` for each; the best row may change."""
+        self.penalty, self._surcharges = penalty, np.append(surcharges, 0.0)
+        subsets = map(self.history.subset, range(len(self.history)))
+        self._surcharged = array("d", (surcharges[mask].sum() for mask in subsets))
+        for row in self.history.ranked(self.charges())[:1].tolist():
+            self.best_row, self.best = row, self.history.subset(row)
+            self.best_value = float(self.history.rows["score"][row] - self.charges(row))
+
+    def charges(self, rows: Any = slice(None)) -> Floats:
+        """Return what is taken off the score of some rows."""
+        charges = self.penalty * self.history.rows["weight"][rows]
+        if self._surcharges is None:
+            return charges
+        return charges + np.frombuffer(self._surcharged)[: len(self.history)][rows]
 
     def ranked(self) -> Indices:
         """Return the rows that may be the result, best first. One that met the target wins."""
-        ranked = self.history.ranked(self.penalty)
+        ranked = self.history.ranked(self.charges())
         if self.budget.target_score is None:
             return ranked
         reached = ranked[self.history.rows["score"][ranked] >= self.budget.target_score]
         return reached if reached.size else ranked
 
-    def _values(self, scores: Floats, weights: Indices) -> Floats:
-        return np.fmax(scores - self.penalty * weights if self.penalty else scores, -np.inf)
-
     def _evaluate(
         self, base: Mask, flips: Indices, move: str, seed: int | None, floor: Floats | None
     ) -> None:
         position = self.history.bases.add(base, seed)
-        weights = np.count_nonzero(base) + np.where(base[flips], -1, 1) * (flips != NO_FLIP)
+        signs = np.where(base[flips], -1, 1) * (flips != NO_FLIP)
+        weights = np.count_nonzero(base) + signs
+        if self._surcharges is not None:
+            sums = self._surcharges[:-1][base].sum() + signs * self._surcharges[flips]
+            self._surcharged.frombytes(sums.tobytes())
         self.idle = max(0, self.idle - _IDLE_STEPS_PER_EVAL * len(flips))
         with closing(self.objective(base, flips, floor)) as batches:
             for batch in batches:
@@ -111,7 +124,10 @@ class Gate:
     ) -> None:
         first = len(self.history)
         scores = np.add.reduce(batch.folds, axis=1) / batch.folds.shape[1]
-        values = self._values(scores, weights[: len(scores)])
+        charges = self.penalty * weights[: len(scores)]
+        if self._surcharges is not None:
+            charges += self._surcharged[first : first + len(scores)]
+        values = _values(scores, charges)
         # Results past a stop are dropped, so that the record does not depend on the batch size.
         count, reason = self._first_stop(scores, values)
         self.history.append(self.step, move, position, flips, weights, scores[:count], batch)
@@ -156,3 +172,7 @@ class Gate:
             int(record["weight"]),
             self.budget.elapsed(),
         )
+
+
+def _values(scores: Floats, charges: Floats) -> Floats:
+    return np.fmax(scores - charges, -np.inf)

@@ -10,8 +10,7 @@ from ._walk import Walk
 #: A gain of fewer standard errors than this is no progress.
 _MIN_GAIN = 0.25
 #: How many standard errors a subset may hope to make up on the folds that remain.
-_RACING_SLACK = 0.4
-JOINT = True
+_RACING_SLACK = 0.8
 
 
 class GuidedWalk(Walk):
@@ -32,12 +31,12 @@ class GuidedWalk(Walk):
         base, flips = self.space.neighbours(mask, self.rng)
         if count >= len(flips):
             return base, flips
-        weight, down = np.count_nonzero(base), base[flips]
+        weight, down = int(np.count_nonzero(base)), base[flips]
         place = self.ranks[flips] + (weight + 1.0)
         odds = np.where(down, np.sqrt(place), 1 / (place * np.sqrt(place)))
         # Each direction gets an equal share of the cost, however many flips it has.
         shares = np.bincount(down, odds, minlength=2)
-        costs = self.costs[[weight + 1 if weight < len(base) else weight, max(weight - 1, 0)]]
+        costs = self.costs[[min(weight + 1, len(base)), max(weight - 1, 0)]]
         if costs.min() > 0 and costs.max() < np.inf:
             shares *= costs / costs.max()
         # The first arrivals of an exponential race are a weighted sample without replacement.
@@ -49,11 +48,7 @@ class GuidedWalk(Walk):
         self._check_progress()
         super().greedy()
         mask = self._joined
-        if (
-            JOINT
-            and mask is not None
-            and self.space.min_weight <= mask.sum() <= self.space.max_weight
-        ):
+        if mask is not None and self.space.min_weight <= mask.sum() <= self.space.max_weight:
             value = self.gate.values(mask, ITSELF, "greedy", floor=self._floor(mask))[0]
             if value > self.value:
                 self.mask, self.value = mask, value

@@ -106,12 +106,11 @@ class History:
         record = self.rows[row]
         return flipped(self.bases[int(record["base"])], record["flip"])
 
-    def ranked(self, penalty: float = 0.0) -> Indices:
+    def ranked(self, charges: Floats | float = 0.0) -> Indices:
         """Return the rows that have a score: best first, then smallest, then earliest."""
         rows = self.rows
         scored = np.flatnonzero(rows["failure"] == 0)
-        weights = rows["weight"][scored]
-        return scored[np.lexsort((weights, penalty * weights - rows["score"][scored]))]
+        return scored[np.lexsort((rows["weight"][scored], (charges - rows["score"])[scored]))]
 
     def to_frame(self, weight_offset: int = 0) -> "pd.DataFrame":
         """Return the rows as users see them; ``weight_offset`` counts features outside the bits."""

@@ -15,7 +15,7 @@ from ._space import random_subset
 Init = float | Iterable[Mask]
 
 # Subsets that may fail in a row, with none succeeding before them, until the search gives up.
-_FAILED_STARTS = 40
+_FAILED_STARTS = 25
 
 
 @dataclass(frozen=True)

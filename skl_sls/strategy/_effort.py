@@ -23,9 +23,8 @@ class Effort:
     between: tuple[float, ...]
     #: Rounds of forward selection at the start.
     small_sizes: int
-    #: How many of the best starts join the finalists, and on how many new sets of folds.
+    #: How many of the best starts join the finalists.
     final_starts: int
-    repeats: int
     #: The budget is this many evaluations for each row of data, within these bounds. More rows
     #: make the scores less noisy, so that more search pays.
     evals_per_row: float
@@ -43,7 +42,6 @@ CHEAP = Effort(
     between=(0.35, 0.6, 0.71, 0.84, 1.19, 1.41, 1.68, 2.83),
     small_sizes=6,
     final_starts=4,
-    repeats=2,
     evals_per_row=1.5,
     bounds=(300, 4000),
 )
@@ -54,14 +52,13 @@ COSTLY = Effort(
     between=(0.71, 1.41),
     small_sizes=3,
     final_starts=2,
-    repeats=2,
     evals_per_row=0.15,
     bounds=(60, 300),
 )
 
 
 def effort_for(problem: Problem) -> Effort:
-    """Judge by the kind of model alone, so that ``accelerate=False`` walks the same path."""
+    """Judge by the kind of model alone, so that ``accelerate`` does not change the steps."""
     family = find_family(problem.estimator)
     if family is None or family.costly:
         return COSTLY

@@ -13,6 +13,7 @@ from ..search._objective import Floats, Indices
 Singles = NDArray[np.float32]
 
 _MIN_SPLIT = 10
+_SHUFFLES = 6
 
 
 def importances(
@@ -25,13 +26,16 @@ def importances(
     """
     n_columns = X.shape[1]
     width = min(n_columns, 8 * int(np.ceil(np.sqrt(n_columns) / 4)))
-    order = rng.permutation(n_columns)
-    # The first columns come again at the end, so that a block may start anywhere.
-    wrapped = X.take(np.append(order, order[:width]), axis=1)
+    left = np.zeros((slots.max() + 1, width), np.float32)
     draws = rng.random((n_trees, 3 * len(X) // 2 + 3), dtype=np.float32)
-    gains = np.zeros(n_columns)
-    _grow(wrapped, slots, values, np.zeros((slots.max() + 1, width), np.float32), draws, gains)
-    return gains[order.argsort()] / n_trees
+    total = np.zeros(n_columns)
+    # In one fixed order a column would always meet the same rivals.
+    for part in np.array_split(draws, _SHUFFLES):
+        order, gains = rng.permutation(n_columns), np.zeros(n_columns)
+        # The first columns come again at the end, so that a block may start anywhere.
+        _grow(X.take(np.append(order, order[:width]), axis=1), slots, values, left, part, gains)
+        total[order] += gains
+    return total / n_trees
 
 
 @kernel

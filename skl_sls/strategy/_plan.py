@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from .._units import ColumnFinder, Units
 from ..cost._models import Cost, cost_table
-from ..evaluation._problem import Problem
+from ..evaluation._problem import Fold, Problem, fresh_folds
 from ..evaluation._table import as_numeric, column_names, take_columns
 from ..markov import recommend
 from ..search._budget import Budget
@@ -20,14 +21,20 @@ from ..search._parameters import is_word
 from ..search._space import Space
 from ..search._walk import Init, Steps, Walk
 from ._effort import COSTLY, effort_for
-from ._finalists import OpenObjective, choose_on_fresh_folds
+from ._finalists import compare, nominate
+from ._noise import Noise
 from ._ranking import rank_columns
 from ._starts import grow_small_subsets, ladder
 
-#: Under ``size_penalty="auto"``, doubling the size must gain about this many standard errors.
-_PENALTY = 0.5
 #: With the default budget, this many steps among known subsets show that the search is over.
 _AUTO_IDLE = 150
+#: Above this many rows it matters less which fold a row falls in, and one fresh set will do.
+_MANY_ROWS = 2000
+#: A search without a limit on evaluations may well cover a space of this size.
+_SMALL_SPACE = 4096
+
+#: Gives an evaluator over bits for the problem with other folds, under a name for the journal.
+OpenObjective = Callable[[str, Problem], Objective]
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class Plan:
         self._ranks = self._rank() if ranked_start or self._guided else np.arange(units.n_bits)
         self.steps = self._steps(cost)
         self._settle: int | None = None
-        self._n_starts: int | None = None
+        self._starts: tuple[int, Noise] | None = None
         self._reason = ""
 
     def gate(self, objective: Objective, budget: Budget, *, accelerated: bool) -> Gate:
@@ -72,8 +79,9 @@ class Plan:
                 max_evals = self._auto_evals(accelerated)
                 self._settle = max_evals // 2 if budget.target_score is None else None
         budget = replace(budget, max_evals=max_evals)
-        gate = Gate(objective, self.space, budget, 0.0 if penalty == "auto" else float(penalty))
-        if self._guided and self._effort.racing:
+        gate = Gate(objective, self.space, budget, 0.0 if penalty == "auto" else penalty)
+        # A raced subset never gets a score, which would spoil a search that can see them all.
+        if self._guided and self._effort.racing and self.space.size > (max_evals or _SMALL_SPACE):
             gate.folds = []
         if self._guided and self._settle:
             gate.max_idle = _AUTO_IDLE
@@ -90,16 +98,16 @@ class Plan:
 
         def started() -> None:
             on_start()
-            self._n_starts = len(gate.history)
-            error = self._standard_error(gate)
-            if self.settings.size_penalty == "auto" and error:
-                rows = gate.history.rows[gate.ranked()]
-                # Of starts that are all but equal, the smallest sets the scale.
-                start = (rows["score"] - 0.1 * error * np.log1p(rows["weight"])).argmax()
-                gate.set_penalty(_PENALTY * error / (int(rows["weight"][start]) + 3))
-                walk.mask, walk.value = gate.best, gate.best_value
+            noise = self._noise(gate)
+            self._starts = len(gate.history), noise
+            if self.settings.size_penalty == "auto" and noise.error:
+                row = noise.ranked_starts(gate.history, len(gate.history))[0]
+                size = int(gate.history.rows["weight"][row])
+                ranks = self._ranks if ranked_start else np.zeros_like(self._ranks)
+                gate.set_penalty(noise.penalty(size), noise.surcharges(size, ranks))
+                walk.jump(gate.history.subset(row), "start")
             if isinstance(walk, GuidedWalk):
-                walk.ranks, walk.error, walk.settle = self._ranks, error, self._settle
+                walk.ranks, walk.error, walk.settle = self._ranks, noise.error, self._settle
                 if ranked_start:
                     grow_small_subsets(gate, self._ranks, self._effort)
 
@@ -111,10 +119,17 @@ class Plan:
         at_once = self._reason in ("max_time", "target_score", "callback")
         if at_once or self.settings.size_penalty != "auto":
             return gate.ranked()
-        n_starts = self._n_starts or len(gate.history)
-        return choose_on_fresh_folds(
-            gate, n_starts, self.problem, self._effort, self.seed, open_objective
-        )
+        n_starts, noise = self._starts or (len(gate.history), self._noise(gate))
+        rows = nominate(gate, n_starts, noise, self._effort)
+        folds = self._fresh_folds() if len(rows) > 1 else None
+        if folds is None:
+            return gate.ranked()
+        objective = open_objective("fresh", replace(self.problem, folds=folds))
+        return compare(gate, rows, n_starts, noise, objective)
+
+    def _fresh_folds(self) -> list[Fold] | None:
+        repeats = 1 if self.problem.X.shape[0] > _MANY_ROWS else 2
+        return fresh_folds(self.problem, repeats, self.seed)
 
     def _steps(self, cost: Cost) -> Steps:
         settings = self.settings
@@ -134,22 +149,13 @@ class Plan:
         step = self.units.n_bits if isinstance(neighborhood, str) else neighborhood
         return max(evals, 10 * min(step, self.units.n_bits))
 
-    def _standard_error(self, gate: Gate) -> float:
-        """Estimate the noise in a score from the better half of the starts."""
-        ranked = gate.history.ranked()
-        rows = gate.history.rows[ranked[: (len(ranked) + 1) // 2]]
-        rows = rows[np.isfinite(rows["spread"]) & np.isfinite(rows["score"])]
-        if not rows.size:
-            return 0.0
-        n_folds = len(self.problem.folds)
-        if n_folds == 1:
-            return float(rows["score"].std())
-        return float(np.sqrt(np.mean(rows["spread"].astype(float) ** 2) / (n_folds - 1)))
+    def _noise(self, gate: Gate) -> Noise:
+        return Noise.of(gate.history, len(self.problem.folds), self.problem.X.shape[0])
 
     def _given_start(self) -> Mask:
         X, init, units = self.problem.X, self.settings.init, self.units
         names = column_names(X)
-        if isinstance(init, str) and init not in (names or ()):
+        if not is_list_like(init) and not (isinstance(init, str) and init in (names or ())):
             raise ValueError(
                 f"init must be 'auto', 'uniform', a score function or columns of X, got {init!r}."
             )

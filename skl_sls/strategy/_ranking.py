@@ -40,14 +40,15 @@ def rank_columns(problem: Problem, rng: np.random.Generator) -> Indices:
     if y is None:
         return np.argsort(-spread, kind="stable")
     targets = _targets(y, is_classifier(problem.estimator), n_rows)
-    order = np.argsort(-sum(_explained(X, *target) for target in targets), kind="stable")
+    explained = np.sum([_explained(X, *target) for target in targets], axis=0)
+    order = np.argsort(-explained, kind="stable")
 
     n_trees = int(np.clip(_TREE_ROWS // n_rows, 30, 150)) // len(targets)
     merit, count = np.zeros(len(order)), min(len(order), _MAX_CELLS // n_rows)
     while True:
         pool = order[:count]
         Z = X[:, pool].astype(np.float32).toarray() if sparse.issparse(X) else X.take(pool, axis=1)
-        gains = sum(importances(Z, *target, n_trees, rng) for target in targets)
+        gains = np.sum([importances(Z, *target, n_trees, rng) for target in targets], axis=0)
         merit[pool] = gains + 0.3 * merit[pool]
         order[:count] = pool[np.argsort(-merit[pool], kind="stable")]
         if count <= _LAST_ROUND:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..search._gate import ITSELF, Gate
-from ..search._objective import Indices, Mask
+from ..search._objective import Indices, Mask, flipped
 from ._effort import Effort
 
 #: The ladder goes at least this high.
@@ -15,14 +15,21 @@ _MIN_HEIGHT = 32
 def ladder(gate: Gate, ranks: Indices, effort: Effort) -> Iterator[Mask]:
     """Yield top-k subsets for doubling k, then for sizes around the best.
 
-    ``ranks`` holds each bit's place. The gate must score a subset before the next is asked for.
+    ``ranks`` holds each bit's place, and may be changed. The gate must score a subset before the
+    next is asked for.
     """
     low, high = gate.space.min_weight, gate.space.max_weight
+    if low == 1 and high > 1:
+        # One column that makes the estimator fail would spoil every rung, so it goes last.
+        yield ranks == 0
+        if _score(gate, ranks == 0) == -np.inf:
+            yield ranks == 1
+            if _score(gate, ranks == 1) > -np.inf:
+                ranks[:] = (ranks - 1) % len(ranks)
     size, scores = low, {}
     while True:
         yield ranks < size
-        row = gate.rows(ranks < size, ITSELF)[0]
-        scores[size] = np.fmax(gate.history.rows["score"][row], -np.inf)
+        scores[size] = _score(gate, ranks < size)
         best = max(scores, key=scores.__getitem__)
         # Large subsets cost the most, so stop once they have long ceased to help.
         past = size >= max(_MIN_HEIGHT, best * effort.past_best) and np.isfinite(scores[best])
@@ -42,6 +49,11 @@ def grow_small_subsets(gate: Gate, ranks: Indices, effort: Effort) -> None:
     mask = ranks < max(gate.space.min_weight - 1, 0)
     for _ in range(min(effort.small_sizes, gate.space.max_weight - int(mask.sum()))):
         flips = order[~mask[order]][: effort.neighbours]
-        best = flips[gate.values(mask, flips, "start").argmax()]
-        mask = mask.copy()
-        mask[best] = True
+        values = gate.values(mask, flips, "start")
+        if values.max() == -np.inf:
+            return
+        mask = flipped(mask, flips[values.argmax()])
+
+
+def _score(gate: Gate, mask: Mask) -> float:
+    return float(np.fmax(gate.history.rows["score"][gate.rows(mask, ITSELF)[0]], -np.inf))
