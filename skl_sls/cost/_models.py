@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ class LinearCost(_CostModel):
 
     def __post_init__(self) -> None:
         for name, value in (("alpha", self.alpha), ("beta", self.beta)):
-            if not 0 <= value < np.inf:
+            if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
                 raise ValueError(f"{name} must be finite and not negative, got {value!r}.")
 
     def __call__(self, weight: ArrayLike) -> NDArray[np.float64]:
@@ -92,12 +93,22 @@ class ExponentialCost(_CostModel):
 
 def cost_table(cost: Cost, n_bits: int) -> NDArray[np.float64]:
     """Return the cost of each weight from 0 to ``n_bits``."""
+    if isinstance(cost, type):
+        raise ValueError(f"cost must be an instance such as {cost.__name__}(), got the class.")
     if not callable(cost):
         raise ValueError(f"cost must be a cost model or a function of the weight, got {cost!r}.")
     if isinstance(cost, _CostModel):
         return cost(np.arange(n_bits + 1))
     # A user's function need not take arrays.
-    table = np.array([cost(weight) for weight in range(n_bits + 1)], dtype=float)
+    table = np.empty(n_bits + 1)
+    for weight in range(n_bits + 1):
+        try:
+            table[weight] = float(cost(weight))
+        except (ArithmeticError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"cost must give one float for each weight from 0 to {n_bits}, "
+                f"but failed at weight {weight}: {error}"
+            ) from error
     bad = np.flatnonzero(~(table >= 0))
     if bad.size:
         raise ValueError(

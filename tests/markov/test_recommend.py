@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import load_breast_cancer
+from sklearn.naive_bayes import GaussianNB
 
+from skl_sls import SLS4CFFSelector
 from skl_sls.cost import ConstantCost, ExponentialCost, LinearCost
 from skl_sls.markov import CosineTrap, Hurdle, OneMax, hitting_time, recommend
 from skl_sls.markov._family import cold_family
@@ -30,6 +33,23 @@ def test_advice_is_valid_and_inside_its_ranges(cost, n_features, neighborhood, i
 def test_steep_costs_favour_the_cheap_subsets_of_sparse_restarts():
     flat, steep = (recommend(cost, 12, init=0.2) for cost in (ConstantCost(), ExponentialCost()))
     assert steep.restart_prob > flat.restart_prob
+
+
+@pytest.mark.parametrize("cost", [LINEAR, ExponentialCost()])
+@pytest.mark.parametrize("search", [{"init": "uniform", "neighborhood": 2}, {"neighborhood": 8}])
+def test_the_selector_follows_the_advice_for_its_own_cost_and_search(cost, search):
+    selector = SLS4CFFSelector(GaussianNB(), cost_model=cost, max_evals=20, **search)
+    selector.fit(*load_breast_cancer(return_X_y=True))
+    advice = recommend(cost, 30, **{"init": "auto", **search})
+    assert selector.noise_prob_ == advice.noise_prob
+    assert selector.restart_prob_ == advice.restart_prob
+
+
+def test_a_fits_own_cost_model_gives_advice_for_the_next():
+    X, y = load_breast_cancer(return_X_y=True)
+    selector = SLS4CFFSelector(GaussianNB(), cost_model="measure", max_evals=50).fit(X, y)
+    advice = recommend(selector.cost_model_, 30, neighborhood=16, init="auto")
+    assert selector.set_params(**advice.params).fit(X, y).restart_prob_ == advice.restart_prob
 
 
 def test_the_unit_of_cost_does_not_matter():
@@ -94,6 +114,10 @@ def test_the_coarse_to_fine_search_refines_each_landscapes_least_cost(n):
     [
         ({"n_features": 0}, "n_features .* got 0"),
         ({"cost": "linear"}, "cost .* got 'linear'"),
+        ({"cost": LinearCost}, r"instance such as LinearCost\(\)"),
+        ({"cost": lambda w: [w, w]}, "one float .* at weight 0"),
+        ({"cost": lambda w: 1 / w}, "from 0 to 10, but failed at weight 0"),
+        ({"cost": lambda w: 2**w, "n_features": 2000}, "failed at weight 1024"),
         ({"cost": LinearCost(0, 0)}, "cost must be positive"),
         ({"init": "warm"}, "init .* got 'warm'"),
         ({"landscapes": []}, "one or more landscapes"),
