@@ -15,8 +15,14 @@ from ._profile import CostProfile
 if TYPE_CHECKING:
     from ..markov._recommend import Recommendation
 
-#: Advice holds for one neighbourhood and kind of start, so the line to paste sets those too.
-SEARCH: dict[str, Any] = {"neighborhood": 16, "init": "auto"}
+#: The search that the advice is for. The line to paste sets it too.
+SEARCH = {"neighborhood": "auto", "init": "auto"}
+#: How many neighbours that search scores in a step, by model. A profile holds only the text of
+#: its estimator, so the page gives a line for each.
+NEIGHBOURS = {
+    "naive Bayes, k-nearest neighbours, least squares, ridge or LDA": 16,
+    "any other model": 4,
+}
 
 
 def cost_report(
@@ -49,7 +55,9 @@ def cost_report(
     >>> "noise_prob=" in cost_report([profile])
     True
     """
-    profiles = list(profiles) if isinstance(profiles, Iterable) else [profiles]
+    if isinstance(profiles, str) or not isinstance(profiles, Iterable):
+        profiles = [profiles]
+    profiles = list(profiles)
     if not profiles or not all(isinstance(profile, CostProfile) for profile in profiles):
         raise ValueError(f"profiles must be one or more CostProfile objects, got {profiles!r:.80}.")
     require_plot_extra()
@@ -112,12 +120,15 @@ def _picture(profile: CostProfile) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def _advice(profile: CostProfile) -> "Recommendation":
+def _advice(profile: CostProfile) -> dict[str, "Recommendation"]:
     from ..markov import recommend
 
     # A clock too coarse to see any fit cannot tell the sizes apart.
     cost = (profile.better_model or profile.model) if profile.seconds.any() else ConstantCost()
-    return recommend(cost, profile.subsets.shape[1], **SEARCH)
+    return {
+        models: recommend(cost, profile.subsets.shape[1], neighborhood=count, init=SEARCH["init"])
+        for models, count in NEIGHBOURS.items()
+    }
 
 
 def _arguments(params: dict[str, Any]) -> str:

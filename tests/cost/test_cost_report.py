@@ -5,12 +5,14 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
+from sklearn.base import clone
+from sklearn.datasets import make_classification
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector
 from skl_sls.cost import CostProfile, LinearCost, cost_report
 from skl_sls.cost._command import main
-from skl_sls.markov import recommend
 
 
 class Page(HTMLParser):
@@ -58,16 +60,18 @@ def test_users_text_stays_text(make_profile):
     assert page.text.count(text) == 12
 
 
-def test_the_lines_of_code_set_the_recommendation_and_the_model(make_profile):
-    advice, model = Page(make_profile(line).to_html()).code
-    namespace = {"selector": SLS4CFFSelector(GaussianNB()), "LinearCost": LinearCost}
-    params = eval(advice, namespace).get_params()
-    assumed = {name: params[name] for name in ("neighborhood", "init")}
-    expected = recommend(LinearCost(0.002, 1.5), 128, **assumed)
-    assert params["greedy"] == expected.greedy
-    assert params["noise_prob"] == pytest.approx(expected.noise_prob, rel=5e-3)
-    assert params["restart_prob"] == pytest.approx(expected.restart_prob, rel=5e-3)
-    assert eval(model, namespace).cost_model == LinearCost(0.002, 1.5)
+@pytest.mark.parametrize(("index", "model"), [(0, GaussianNB()), (1, DecisionTreeClassifier())])
+def test_a_pasted_line_gives_the_search_that_the_selector_would_choose(make_profile, index, model):
+    *advice, cost_line = Page(make_profile(line, n_features=40).to_html()).code
+    X, y = make_classification(40, 40, random_state=0)
+    base = SLS4CFFSelector(model, cv=2, max_evals=120, size_penalty=0, random_state=0)
+    other = clone(base).set_params(init="uniform", neighborhood=3)
+    worked_out = eval(cost_line, {"selector": base, "LinearCost": LinearCost}).fit(X, y)
+    pasted = eval(advice[index], {"selector": other.set_params(cost_model=base.cost_model)})
+    assert base.cost_model == LinearCost(0.002, 1.5)
+    assert advice[0] != advice[1]
+    assert (pasted.noise_prob, pasted.restart_prob) == (base.noise_prob_, base.restart_prob_)
+    assert pasted.fit(X, y).history_["score"].equals(worked_out.history_["score"])
 
 
 @pytest.mark.filterwarnings("error")
