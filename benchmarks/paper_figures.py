@@ -1,24 +1,21 @@
 """Redraw Figures 1 to 7 of the paper, and print the optima of their curves.
 
-    python benchmarks/paper_figures.py [DATA_FOLDER]
+    python benchmarks/paper_figures.py [PROFILE_FOLDER]
 
-Figure 5 times real training, so it is drawn only when DATA_FOLDER is given. The pictures go to
-``benchmarks/output``.
+Figure 5 shows the nine profiles that ``cost_profiles.py`` measured, by default the stored ones. The
+pictures go to ``benchmarks/output``.
 """
 
 import sys
 from pathlib import Path
-from time import process_time
 
 import matplotlib.pyplot as plt
 import numpy as np
-from data import load
-from sklearn.naive_bayes import GaussianNB
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
+from cost_prior import PROFILES, load_profiles
 
-from skl_sls.cost import ConstantCost, ExponentialCost, LinearCost, QuadraticCost, profile_cost
+from skl_sls.cost import ConstantCost, ExponentialCost, LinearCost, QuadraticCost
 from skl_sls.markov import CosineTrap, FullChain, Hurdle, LumpedChain, OneMax, hitting_time
+from skl_sls.plot import CostFitDisplay
 
 OUTPUT = Path(__file__).parent / "output"
 NOISE = np.linspace(0, 1, 101)
@@ -36,7 +33,6 @@ STEEP = {
 }
 #: The states of a chain do not depend on these.
 ANY_SETTING = {"cost": ConstantCost(), "noise_prob": 0.5, "restart_prob": 0, "greedy": "soft"}
-FIGURE_5_ROWS = 500
 
 
 def traps():
@@ -86,20 +82,11 @@ def curves(landscapes, variants):
 
 
 def training_times(folder):
-    figure, axes = plt.subplots(3, 3, figsize=(9, 7))
-    for row, name in zip(axes, ("cifar10_10k", "gas_drift", "bioresponse"), strict=True):
-        X, y = load(name, folder)
-        rows = np.random.default_rng(0).permutation(len(y))[:FIGURE_5_ROWS]
-        for ax, model in zip(row, (DecisionTreeClassifier(), GaussianNB(), SVC()), strict=True):
-            timings = profile_cost(
-                model, X[rows], y[rows], timer=process_time, random_state=0
-            ).timings
-            sizes, seconds = timings["n_features"], timings["seconds"]
-            ax.plot(sizes, seconds, ".")
-            ax.axline((0, 0), slope=sizes @ seconds / (sizes @ sizes), color="black")
-            ax.set_title(f"{name}, {type(model).__name__}", size=9)
-    figure.supxlabel("Features")
-    figure.supylabel(f"Seconds to train on {FIGURE_5_ROWS} rows")
+    profiles = load_profiles(folder)
+    figure, axes = plt.subplots(3, 3, figsize=(10, 7.5))
+    for ax, profile in zip(axes.flat, profiles, strict=True):
+        CostFitDisplay.from_profile(profile, ax=ax)
+        ax.title.set_size(10)
     return figure
 
 
@@ -115,7 +102,7 @@ def super_states():
     return figure
 
 
-def main(folder=None):
+def main(folder=PROFILES):
     OUTPUT.mkdir(exist_ok=True)
     plt.rcParams["figure.constrained_layout.use"] = True
     print("The best Pn, with its expected cost, of each curve in Figures 3, 4 and 6:")
@@ -124,11 +111,10 @@ def main(folder=None):
         2: compression(),
         3: curves(TRAPS, VARIANTS),
         4: curves(HURDLES, VARIANTS),
+        5: training_times(folder),
         6: curves(TRAPS, STEEP),
         7: super_states(),
     }
-    if folder:
-        figures[5] = training_times(folder)
     for number, figure in figures.items():
         figure.savefig(OUTPUT / f"paper_figure_{number}.png", dpi=80)
 
