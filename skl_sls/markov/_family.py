@@ -3,7 +3,8 @@
 The family is a slope, the slope with a decoy peak near the target (twice), and the slope with a
 rival that leads away. The paper's traps and hurdles are left out: with a local optimum at every
 second or third flip they punish strict Greedy far more than real landscapes do. The shapes
-were chosen on enumerated real landscapes, other than those of ``benchmarks/recommend_regret.py``.
+were chosen on enumerated real landscapes: other draws than ``benchmarks/recommend_regret.py``
+makes, partly from the same data sets.
 """
 
 from dataclasses import dataclass

@@ -61,7 +61,8 @@ def recommend(
     n_features : int
         The number of features to choose from, up to ten million.
     neighborhood : "full", "first" or int, default="full"
-        The neighbourhood that the search will use.
+        The neighbourhood that the search will use. The selector's default search scores 16
+        neighbours for the models that it evaluates fastest, and 4 for others.
     init : "uniform", "auto" or float, default="uniform"
         Where restarts land. A float is the probability that each feature is chosen. "auto" is
         the selector's default, a few flips from the best subset so far.
