@@ -75,11 +75,12 @@ def kills(folder, scratch):
 
 def jobs(folder, scratch):
     X, y = load("sonar", folder)
-    for estimator, max_evals, repeats in ((RandomForestClassifier(30), 60, 2), (TREE, 30, 3)):
-        selector = SLS4CFFSelector(estimator, max_evals=max_evals, random_state=0)
+    # The tree goes first, because it must not lose by workers that are yet to start.
+    for estimator, order in ((TREE, [2, 1, 2, 1]), (RandomForestClassifier(), [2, 1, 2])):
+        selector = SLS4CFFSelector(estimator, random_state=0)
         timed(clone(selector).set_params(max_evals=1), X, y)
         seconds, fitted = {1: [], 2: []}, {}
-        for n_jobs in [2, 1] * repeats:
+        for n_jobs in order:
             taken, fitted[n_jobs] = timed(selector.set_params(n_jobs=n_jobs), X, y)
             seconds[n_jobs].append(taken)
         one, two = min(seconds[1]), min(seconds[2])

@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .evaluation._layout import Layout
-from .evaluation._restrict import restrict, restrict_params
+from .evaluation._restrict import Present, restrict, restrict_params
 from .evaluation._table import as_table
 
 
@@ -66,6 +66,9 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     >>> model.predict(X.head(3)).tolist()
     [0, 0, 0]
     """
+
+    # ``estimator_`` may hold one, and pickles find it here wherever it is defined.
+    _Present = Present
 
     def __init__(self, selector: Any, estimator: Any = None) -> None:
         self.selector = selector
@@ -171,3 +174,9 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         tags.input_tags.allow_nan = get_tags(self._search()).input_tags.allow_nan
         tags.transformer_tags, tags.array_api_support = None, False
         return tags
+
+
+# Pickles name the class by its public path. That hides it from doctest, hence the second line.
+SelectedModel.__module__ = "skl_sls"
+__test__ = {"SelectedModel": SelectedModel}
+Present.__module__, Present.__qualname__ = "skl_sls", "SelectedModel._Present"

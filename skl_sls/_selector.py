@@ -108,11 +108,14 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         Distinct subsets scored.
     stop_reason_ : str
         The name of the limit that ended the search; ``"exhausted"`` if nothing was left to reach;
-        ``"stalled"`` if the walk had all but stopped reaching new subsets; or ``"interrupted"``
-        after Ctrl-C, which leaves the best subset so far.
+        ``"converged"`` if, under the default budget, gains stayed inside the noise; ``"stalled"``
+        if the walk had all but stopped reaching new subsets; or ``"interrupted"`` after Ctrl-C,
+        which leaves the best subset so far.
     history_ : DataFrame
         One row for each distinct subset: ``step``, ``move``, ``n_features``, ``score``,
-        ``seconds``, ``status`` and, where there is no score, the ``reason``.
+        ``seconds``, ``status`` and, where there is no score, the ``reason``. The status is
+        ``"ok"``, ``"failed"``, ``"timeout"``, or ``"raced"`` for a neighbour that was dropped for
+        being far behind after its first folds.
     cost_model_ : LinearCost
         Seconds for an evaluation against its size, fitted to ``history_``.
     noise_prob_, restart_prob_ : float

@@ -8,15 +8,16 @@ from skl_sls import SelectedModel, SLS4CFFSelector
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-def quick(estimator):
-    return SLS4CFFSelector(estimator, cv=2, max_evals=3)
+def quick(estimator, **options):
+    return SLS4CFFSelector(estimator, cv=2, max_evals=3, **options)
 
 
 SELECTORS = [quick(GaussianNB()), quick(DecisionTreeClassifier())]
 
 
 @estimator_checks.parametrize_with_checks(
-    [*SELECTORS, SelectedModel(quick(DecisionTreeRegressor()))]
+    # The checks seed only an estimator's own random_state, not those of its parts.
+    [*SELECTORS, SelectedModel(quick(DecisionTreeRegressor(random_state=0), random_state=0))]
 )
 def test_scikit_learn_accepts_the_estimator(estimator, check):
     check(estimator)

@@ -8,11 +8,14 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits, load_wine
 from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 
-from skl_sls import SLS4CFFSelector
+from skl_sls import SelectedModel, SLS4CFFSelector
 from skl_sls.cost import ConstantCost, ExponentialCost, LinearCost, QuadraticCost
 from skl_sls.cost._alternatives import ColumnCost, CurvedCost
 
@@ -84,6 +87,20 @@ def test_a_pickle_names_only_the_selector_and_its_estimator(table):
         "skl_sls.SLS4CFFSelector",
         "sklearn.naive_bayes.GaussianNB",
     }
+
+
+def test_a_pickled_model_names_none_of_our_private_modules():
+    expand = PolynomialFeatures().set_output(transform="pandas")
+    pick = make_column_transformer(("drop", ["ash^2"]), remainder="passthrough")
+    pipeline = make_pipeline(expand, pick, GaussianNB())
+    model = SelectedModel(SLS4CFFSelector(pipeline, cv=2, max_evals=1)).fit(X, y)
+    data = pickle.dumps(model)
+    assert {name for name in classes_in(data) if name.startswith("skl_sls")} == {
+        "skl_sls.SLS4CFFSelector",
+        "skl_sls.SelectedModel",
+        "skl_sls.SelectedModel._Present",
+    }
+    np.testing.assert_array_equal(pickle.loads(data).predict(X), model.predict(X))
 
 
 @pytest.mark.parametrize(

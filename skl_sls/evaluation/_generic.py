@@ -59,17 +59,25 @@ class _Subset:
 
 
 class GenericEvaluator:
-    """Refits the real estimator for each subset and fold. Leaving its context ends its workers."""
+    """Refits the real estimator for each subset and fold. Leaving its context ends its workers.
+
+    An ``eager`` one does not wait for timings to show that workers will pay.
+    """
 
     name = "generic"
 
     def __init__(
-        self, problem: Problem, *, n_jobs: int | None = None, eval_timeout: float | None = None
+        self,
+        problem: Problem,
+        *,
+        n_jobs: int | None = None,
+        eval_timeout: float | None = None,
+        eager: bool = False,
     ) -> None:
         self._score = FoldScorer(problem)
         self._n_folds = len(problem.folds)
         self._timeout = eval_timeout
-        self._workers = Workers(problem, n_jobs, isolated=eval_timeout is not None)
+        self._workers = Workers(problem, n_jobs, isolated=eval_timeout is not None, eager=eager)
         #: The first exception that an evaluation raised.
         self.first_error: BaseException | None = None
 
@@ -78,6 +86,11 @@ class GenericEvaluator:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def uses_workers(self) -> bool:
+        """Whether workers have been started."""
+        return self._workers.in_use
 
     def close(self) -> None:
         """End the workers' tasks, and the processes that are not joblib's."""
@@ -123,11 +136,14 @@ class GenericEvaluator:
         workers = self._workers
         while not begun[0].done:
             whole = workers.want_whole_subsets and n_left >= workers.size
-            while workers.have_room:
+            # One task more than workers, so that none waits for this process to hear from it.
+            while workers.n_idle >= 0:
                 unsent = [s for s in begun if not s.done and s.n_sent < s.n_folds]
                 if not unsent:
                     break
                 subset = min(unsent, key=lambda candidate: candidate.risk)
+                if subset.risk and not workers.n_idle:
+                    break
                 workers.submit(subset, subset.next_task(whole=whole))
             for subset, task, outcomes in workers.collect():
                 subset.receive(task, outcomes)

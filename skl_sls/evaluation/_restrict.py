@@ -71,7 +71,7 @@ def survey(estimator: Any, layout: Layout) -> tuple[Mask, bool]:
 
 
 @dataclass(frozen=True)
-class _Present:
+class Present:
     """Selects those of the named columns that an earlier step has produced."""
 
     columns: str | list[str]
@@ -139,7 +139,7 @@ class _Walk:
                 kept = self.kept_columns(where, columns, layout)
                 # A single column is passed in one dimension, as a text vectorizer wants it.
                 columns = kept[0] if kept and np.isscalar(columns) else kept
-                columns = columns if part.is_exact else _Present(columns)
+                columns = columns if part.is_exact else Present(columns)
             taken.update(positions)
             transformers.append((name, step, columns))
             if part.sources:

@@ -10,7 +10,7 @@ from pandas.api import types
 from scipy import sparse
 from sklearn.utils import _safe_indexing, check_array
 
-from ..search._objective import Floats, Indices, Mask
+from ..search._objective import Floats, Indices
 
 #: Trees work in single precision, and refuse anything larger.
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -112,13 +112,6 @@ def as_numeric(X: Any) -> Any:
     for position, column in enumerate(_columns(X)):
         result[:, position] = _filled(_encoded(column))
     return result
-
-
-def unordered_columns(X: Any) -> Mask:
-    """Flag the columns whose codes in `as_numeric` have no order: text and plain categories."""
-    if not is_frame(X) and X.dtype.kind in "biuf":
-        return np.zeros(X.shape[1], dtype=bool)
-    return np.array([_kind(column) == "unordered" for column in _columns(X)])
 
 
 def _columns(X: Any) -> Iterator[pd.Series]:

@@ -22,14 +22,14 @@ _QUICK_FOLD_SECONDS = 0.001
 class Workers:
     """Starts a pool when it will pay, and replaces it by a safer one when a worker dies."""
 
-    def __init__(self, problem: Problem, n_jobs: int | None, *, isolated: bool) -> None:
+    def __init__(self, problem: Problem, n_jobs: int | None, *, isolated: bool, eager: bool):
         self._problem = problem
         self._backend = get_active_backend()[0]
         self._size = effective_n_jobs(n_jobs)
         self._on_dask = n_jobs != 1 and type(self._backend).__name__ == "DaskDistributedBackend"
         self._isolated = isolated
         # Other people's code may crash, and must then take a worker with it, not the search.
-        self._optional = not (isolated or self._on_dask) and (
+        self._optional = not (isolated or eager or self._on_dask) and (
             self._size == 1 or _is_all_sklearn(problem)
         )
         self._pool: Pool | None = None
@@ -43,9 +43,14 @@ class Workers:
         return self._started().size
 
     @property
-    def have_room(self) -> bool:
-        """Whether a worker is idle."""
-        return len(self._running) < self.size
+    def in_use(self) -> bool:
+        """Whether there is a pool."""
+        return self._pool is not None
+
+    @property
+    def n_idle(self) -> int:
+        """How many workers have no task; negative if tasks wait for a worker."""
+        return self.size - len(self._running)
 
     @property
     def want_whole_subsets(self) -> bool:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from skl_sls.evaluation._table import as_numeric, as_table, unordered_columns
+from skl_sls.evaluation._table import as_numeric, as_table
 
 DAYS = [dt.date(2020, 3, 1), None, dt.date(2019, 1, 1), dt.date(2021, 1, 1)]
 
@@ -20,29 +20,28 @@ def test_clean_floats_are_not_copied(X):
 
 
 @pytest.mark.parametrize(
-    ("column", "expected", "unordered"),
+    ("column", "expected"),
     [
-        ([1, np.nan, 2, 9], [1, 2, 2, 9], False),
-        ([np.inf, 3, -np.inf, 5], [5, 3, 3, 5], False),
-        ([1e300, -1e300, 0, 5e299], [1, -1, 0, 0.5], False),
-        ([np.nan] * 4, [0, 0, 0, 0], False),
-        (pd.array([1, None, 2, 9], dtype="Int64"), [1, 2, 2, 9], False),
-        (pd.array([True, None, True, False], dtype="boolean"), [1, 1, 1, 0], False),
-        (pd.Series([Decimal(1), None, Decimal(2), Decimal(9)]), [1, 2, 2, 9], False),
-        (pd.arrays.SparseArray([1, np.nan, 2, 9]), [1, 2, 2, 9], False),
-        (["b", None, "a", "b"], [0, 1, 2, 0], True),
-        (pd.Categorical(["b", None, "a", "b"]), [0, 1, 2, 0], True),
-        (pd.Categorical(["lo", "hi", None, "mid"], ["lo", "mid", "hi"], True), [0, 2, 1, 1], False),
-        ([[1], {}, [1], "x"], [0, 1, 0, 2], True),
-        (DAYS, [1, 1, 0, 2], False),
-        (pd.to_datetime(DAYS, utc=True), [1, 1, 0, 2], False),
-        (pd.to_timedelta([5, None, 1, 9], unit="D"), [1, 1, 0, 2], False),
+        ([1, np.nan, 2, 9], [1, 2, 2, 9]),
+        ([np.inf, 3, -np.inf, 5], [5, 3, 3, 5]),
+        ([1e300, -1e300, 0, 5e299], [1, -1, 0, 0.5]),
+        ([np.nan] * 4, [0, 0, 0, 0]),
+        (pd.array([1, None, 2, 9], dtype="Int64"), [1, 2, 2, 9]),
+        (pd.array([True, None, True, False], dtype="boolean"), [1, 1, 1, 0]),
+        (pd.Series([Decimal(1), None, Decimal(2), Decimal(9)]), [1, 2, 2, 9]),
+        (pd.arrays.SparseArray([1, np.nan, 2, 9]), [1, 2, 2, 9]),
+        (["b", None, "a", "b"], [0, 1, 2, 0]),
+        (pd.Categorical(["b", None, "a", "b"]), [0, 1, 2, 0]),
+        (pd.Categorical(["lo", "hi", None, "mid"], ["lo", "mid", "hi"], True), [0, 2, 1, 1]),
+        ([[1], {}, [1], "x"], [0, 1, 0, 2]),
+        (DAYS, [1, 1, 0, 2]),
+        (pd.to_datetime(DAYS, utc=True), [1, 1, 0, 2]),
+        (pd.to_timedelta([5, None, 1, 9], unit="D"), [1, 1, 0, 2]),
     ],
 )
-def test_a_pandas_column_becomes_finite_numbers(column, expected, unordered):
+def test_a_pandas_column_becomes_finite_numbers(column, expected):
     X = pd.DataFrame({"x": column})
     assert as_numeric(X)[:, 0].tolist() == expected
-    assert unordered_columns(X).tolist() == [unordered]
 
 
 def test_a_polars_frame_becomes_finite_numbers():
@@ -61,7 +60,6 @@ def test_a_polars_frame_becomes_finite_numbers():
     assert (
         as_numeric(X).T.tolist() == [[1, 2, 2, 9], [1, 1, 1, 0], [1, 1, 0, 2]] + [[0, 1, 2, 0]] * 4
     )
-    assert unordered_columns(X).tolist() == [False] * 3 + [True] * 4
 
 
 def test_numbers_among_text_in_a_list_stay_numbers():
