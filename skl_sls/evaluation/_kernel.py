@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -8,6 +9,16 @@ from numba import njit
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, signature: Any = None, fastmath: Any = False) -> _Function:
     """Compile on first use and keep on disk. The kernel frees the GIL and divides like NumPy."""
-    return cast(_Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiler = partial(njit, signature, nogil=True, error_model="numpy", fastmath=fastmath)
+    try:
+        return cast(_Function, compiler(cache=True)(function))
+    except RuntimeError:
+        # numba can write to none of its cache folders, as in a read-only container.
+        return cast(_Function, compiler(cache=False)(function))
+
+
+def kernel_with(**options: Any) -> Callable[[_Function], _Function]:
+    """Return `kernel` with a ``signature``, which compiles at once, or with ``fastmath`` flags."""
+    return lambda function: kernel(function, **options)

@@ -6,10 +6,11 @@ A distance here is the sum of ``|x - y| ** power``: Manhattan for 1, squared Euc
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numpy.typing import NDArray
 
 from ...search._objective import Floats, Indices
+from .._kernel import kernel_with
 from ._lanes import small_part
 
 #: A table of any layout, so that neither a copy nor a second compilation is needed.
@@ -27,7 +28,7 @@ def term(gap: float, power: int) -> float:
     return abs(gap) * (abs(gap) if power == 2 else 1.0)
 
 
-@njit((TABLE, types.intp[::1], types.float64[::1], types.float64[:, ::1]), cache=True, nogil=True)
+@kernel_with(signature=(TABLE, types.intp[::1], types.float64[::1], types.float64[:, ::1]))
 def _gather(X: Floats, columns: Indices, centre: Floats, out: Floats) -> None:
     # A few columns at a time suits both row-major and column-major tables.
     for first in range(0, len(columns), 8):
@@ -43,7 +44,7 @@ def gather(X: Floats, columns: Indices, centre: Floats) -> Floats:
     return out
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def _accumulate(
     out: NDArray[Any],
     left: Floats,

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ...search._objective import Floats
-from .._kernel import kernel
+from .._kernel import kernel, kernel_with
 from ._products import dot
 
 # The library's exp and log are called one value at a time. These two vectorise, and agree with
@@ -39,7 +38,7 @@ class Loss(NamedTuple):
     weights: Floats
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def _exp(x: float) -> float:
     """Return ``exp(x)`` for ``x <= 0``."""
     x = x if x > -200.0 else -200.0
@@ -52,7 +51,7 @@ def _exp(x: float) -> float:
     return total * np.int64((shifted.view(np.int64) + 1023) << 52).view(np.float64)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def _log(x: float) -> float:
     """Return ``log(x)`` for ``x >= 1``."""
     power = (np.float64(x * 2**0.5).view(np.int64) >> 52) - 1023
@@ -64,7 +63,7 @@ def _log(x: float) -> float:
     return np.int32(power) * _LOG_2 + 2 * ratio * total
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def _binary(values: Floats, targets: Floats, weights: Floats, losses: Floats) -> None:
     """Fill in each row's loss, and overwrite its decision value with the loss's weighted slope."""
     for i in range(len(values)):
@@ -74,7 +73,7 @@ def _binary(values: Floats, targets: Floats, weights: Floats, losses: Floats) ->
         values[i] = ((1.0 if value > 0 else small) / (1 + small) - targets[i]) * weights[i]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def _multinomial(values: Floats, targets: Floats, weights: Floats, losses: Floats) -> None:
     """Do as `_binary` does, for three or more classes."""
     n_classes, n_rows = values.shape

@@ -6,9 +6,10 @@ path to the base subset, never reaches an answer.
 """
 
 import numpy as np
-from numba import njit, typeof, types
+from numba import typeof, types
 
 from ...search._objective import NO_FLIP, Floats, Indices, Mask
+from .._kernel import kernel_with
 from ._distances import TABLE, term
 from ._lanes import WIDTH, load, lowest_bit, part
 from ._shortlist import (
@@ -86,7 +87,7 @@ _SIGNATURE = (
 )
 
 
-@njit(_SIGNATURE, cache=True, nogil=True, error_model="numpy")
+@kernel_with(signature=_SIGNATURE)
 def answer(
     rule: Rule,
     X_train: Floats,

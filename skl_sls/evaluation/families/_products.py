@@ -5,17 +5,17 @@ with the flips that come along, and equally good subsets would swap places betwe
 """
 
 import numpy as np
-from numba import njit, uintp
+from numba import uintp
 
 from ...search._objective import NO_FLIP, Floats, Indices
-from .._kernel import kernel
+from .._kernel import kernel, kernel_with
 
 # A tile of the output stays in the second-level cache, and four rows of it in the first.
 _WIDTH = 768
 _HEIGHT = 64
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def combine(weights: Floats, rows: Floats, index: Indices) -> Floats:
     """Return ``weights @ rows[index]``, with every sum taken from first term to last."""
     height, depth = weights.shape
@@ -55,7 +55,7 @@ def add_own_columns(
                     values[f, t, i] += gain * own[i]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel_with(fastmath={"reassoc", "contract"})
 def dot(a: Floats, b: Floats) -> float:
     """Return the inner product, summed in an order that depends on the length alone."""
     total = 0.0

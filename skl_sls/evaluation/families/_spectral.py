@@ -13,10 +13,10 @@ from functools import cached_property
 from threading import Lock
 
 import numpy as np
-from numba import njit, uintp
+from numba import uintp
 
 from ...search._objective import NO_FLIP, Floats, Indices, Mask
-from .._kernel import kernel
+from .._kernel import kernel, kernel_with
 from ._design import Answer, Design
 from ._products import add_own_columns, combine, dot
 
@@ -127,7 +127,7 @@ class _Decomposition:
         return Answer(values, condition[:, None] * size + terms)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@kernel_with(fastmath={"reassoc", "contract"})
 def _pole_sums(
     poles: Floats, weights: Floats, start: int, stop: int, origin: float, shift: float
 ) -> tuple[float, float]:
@@ -140,7 +140,7 @@ def _pole_sums(
     return total, slope
 
 
-@njit(cache=True, nogil=True, fastmath=False)
+@kernel_with(fastmath=False)
 def _distance(pole: float, origin: float, shift: float) -> float:
     """Subtract in the one order that keeps the digits of a root very near to its origin."""
     return (pole - origin) - shift

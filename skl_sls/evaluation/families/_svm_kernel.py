@@ -4,9 +4,9 @@ from math import factorial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ...search._objective import Floats, Indices
+from .._kernel import kernel_with
 
 _TAYLOR = tuple(1 / factorial(order) for order in range(14))
 #: The rows of values that are finished together, while they are in the processor's cache.
@@ -15,7 +15,7 @@ _STRIP = 192
 _ROUNDER = 1.5 * 2.0**52
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def _gaussian(products: Floats, left: Floats, right: Floats, gamma: float) -> None:
     """Turn inner products into RBF values in place, given the rows' squared norms.
 
@@ -40,7 +40,7 @@ def _gaussian(products: Floats, left: Floats, right: Floats, gamma: float) -> No
             row[j] = value * np.int64(bits).view(np.float64)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def _add_outer(products: Floats, left: Floats, right: Floats, out: Floats) -> None:
     for i in range(len(out)):
         old, new, factor = products[i], out[i], left[i]
