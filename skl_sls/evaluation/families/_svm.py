@@ -72,7 +72,10 @@ class SVMFamily(Family):
             raise Unsupported(f"the SVM evaluator has no {fold.response} for several classes")
         # libsvm drops rows without weight, and then misreads a precomputed kernel.
         weights = fold.sample_weight
-        used = slice(None) if weights is None else weights > 0
+        used = np.arange(len(fold.y_train)) if weights is None else np.flatnonzero(weights)
+        if self._n_classes:
+            # The solver's own order: for a pair of classes it then reads whole runs of the matrix.
+            used = used[np.argsort(fold.y_train[used], kind="stable")]
         self._y, self._weights = fold.y_train[used], None if weights is None else weights[used]
         self._params = self._solver_params(estimator, fold)
         self._pairs = np.array(list(combinations(range(self._n_classes), 2)), dtype=np.intp)
