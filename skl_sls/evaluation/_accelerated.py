@@ -1,9 +1,9 @@
 """The evaluator that asks a family of models for a whole neighbourhood at once."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
@@ -67,7 +67,8 @@ def accelerate(problem: Problem, *, n_jobs: int | None = None) -> "AcceleratedEv
     except (ValueError, TypeError, AttributeError) as error:
         # The generic evaluator meets the same error, and reports it as the estimator's.
         raise Unsupported(f"{type(error).__name__}: {error}") from error
-    return AcceleratedEvaluator(problem, [folds[fold] for fold in sorted(folds)], threads)
+    in_order = [folds[fold] for fold in sorted(folds)]
+    return AcceleratedEvaluator(problem, in_order, threads, preparation.last_step)
 
 
 class AcceleratedEvaluator:
@@ -77,9 +78,14 @@ class AcceleratedEvaluator:
     """
 
     def __init__(
-        self, problem: Problem, folds: list[tuple[Family, "Metric"]], threads: Threads
+        self,
+        problem: Problem,
+        folds: list[tuple[Family, "Metric"]],
+        threads: Threads,
+        last_step: Callable[[int, bool], FoldScorer | None],
     ) -> None:
         self._problem = problem
+        self._last_step = cache(last_step)
         self._models = [model for model, _ in folds]
         self._metrics = [metric for _, metric in folds]
         self._threads = threads
@@ -194,8 +200,13 @@ class AcceleratedEvaluator:
         ]
 
     @cached_property
-    def _real(self) -> FoldScorer:
+    def _whole(self) -> FoldScorer:
         return FoldScorer(self._problem)
+
+    def _real(self, mask: Mask, fold: int) -> float:
+        """Return the real estimator's score, without refitting the Pipeline's steps if possible."""
+        last_step = self._last_step(fold, bool(np.count_nonzero(mask) == 1))
+        return last_step(mask, 0) if last_step and mask.any() else self._whole(mask, fold)
 
     def _refit(self, base: Mask, flips: Indices, scores: Floats, seconds: Floats) -> Batches:
         """Fill the gaps in a block's scores from the real estimator, yielding as time passes."""

@@ -58,6 +58,8 @@ class Family(ABC):
     #: The parameters that may differ from their defaults: any value for None, else those listed.
     supported: ClassVar[dict[str, tuple[Any, ...] | None]]
     accepts_sparse: ClassVar[bool] = False
+    #: Whether a regressor's ``y`` may have several columns.
+    accepts_several_targets: ClassVar[bool] = False
     #: Whether each fold's model holds a copy of its training rows, which limits the folds' number.
     keeps_rows: ClassVar[bool] = True
     #: How far a fold's score may be from the real estimator's, relative to ``max(1, |score|)``.

@@ -38,7 +38,7 @@ class Truth(NamedTuple):
 
     def prediction_bytes(self) -> int:
         """Return the size of one subset's predictions."""
-        return 8 * len(self.y) * (1 if self.response == "predict" else self.n_classes)
+        return 8 * self.y.size * (1 if self.response == "predict" else self.n_classes)
 
     def row_weights(self) -> Floats:
         """Return the weights, which are all 1 if there are none."""

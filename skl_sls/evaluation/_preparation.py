@@ -1,6 +1,7 @@
 """Checks that a family can stand in for the estimator, and builds its model of each fold."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils import assert_all_finite
 from ..search._objective import Floats, Indices, Mask
 from ._coverage import Covered
 from ._family import Family, FoldData, Unsupported
+from ._fold_scorer import FoldScorer
 from ._metrics import Truth
 from ._preprocessing import check_columnwise, only_weights, preprocess, unpack
 from ._problem import Problem
@@ -46,7 +48,7 @@ class Preparation:
         if sparse.issparse(self._X) and not family.accepts_sparse:
             raise Unsupported(f"sparse X is not supported for {type(self._model).__name__}")
         self._score_weights = only_weights(problem.score_params, n_rows)
-        self._classes, self._y = _targets(self._model, problem.y)
+        self._classes, self._y = _targets(self._model, problem.y, family)
         self._scoring = Scoring(problem, self._model, self._classes)
         self._memory = int(get_config()["working_memory"] * 2**20) // len(problem.folds)
         copies = sum(len(train) for train, _ in problem.folds) / n_rows
@@ -72,11 +74,10 @@ class Preparation:
         room = self._memory * len(self._problem.folds) // (16 * size + 1)
         return max(1, min(room, threads.worthwhile(size * _SECONDS_PER_VALUE)))
 
-    def build(self, fold: int) -> tuple[Family, Metric]:
-        """Return the fold's model, and the metric that scores its predictions."""
+    def _transformed(self, fold: int, column_major: bool) -> tuple[Any, Any, Mask, bool]:
+        """Return the last step's training and test rows, the dropped columns, and the order."""
         train, test = self._problem.folds[fold]
         X_train, X_test = self._rows(train), self._rows(test)
-        column_major = is_frame(self._problem.X)
         dropped = np.zeros_like(self._needed)
         if self._steps:
             if column_major:
@@ -86,7 +87,42 @@ class Preparation:
             X_train, X_test = _floating(X_train), _floating(X_test)
             for part in (X_train, X_test):
                 assert_all_finite(part, input_name="X")
+        return X_train, X_test, dropped, column_major
 
+    def last_step(self, fold: int, alone: bool) -> FoldScorer | None:
+        """Return a scorer of the bare last step on this fold's transformed columns, as its fold 0.
+
+        It gives the Pipeline's score, or is None where the transformed columns would depend on the
+        subset. NumPy adds up a column that is ``alone`` as it does those of a frame.
+        """
+        weighted = any(step.sample_weight is not None for step in self._steps)
+        too_large = 32 * self._X.size > self._memory
+        if not self._steps or weighted or too_large or sparse.issparse(self._X):
+            return None
+        X_train, X_test, dropped, _ = self._transformed(fold, alone or is_frame(self._problem.X))
+        if dropped.any() or not self._needed.all():
+            return None
+        rows = np.concatenate(self._problem.folds[fold])
+        fit_params, score_params = (
+            {} if weights is None else {"sample_weight": weights[rows]}
+            for weights in (self._weights, self._score_weights)
+        )
+        train, test = np.split(np.arange(len(rows)), [len(X_train)])
+        problem = replace(
+            self._problem,
+            estimator=self._model,
+            X=np.vstack([X_train, X_test]),
+            y=np.asarray(self._problem.y)[rows],
+            folds=[(train, test)],
+            fit_params=fit_params,
+            score_params=score_params,
+        )
+        return FoldScorer(problem)
+
+    def build(self, fold: int) -> tuple[Family, Metric]:
+        """Return the fold's model, and the metric that scores its predictions."""
+        train, test = self._problem.folds[fold]
+        X_train, X_test, dropped, column_major = self._transformed(fold, is_frame(self._problem.X))
         y_train, y_test, classes = self._y[train], self._y[test], self._classes
         if classes is not None:
             seen = np.bincount(y_train, minlength=len(classes)) > 0
@@ -160,10 +196,11 @@ def _check_dtype(dtype: Any) -> None:
         raise Unsupported(f"X has values of type {dtype}")
 
 
-def _targets(model: Any, y: Any) -> tuple[Any, Any]:
+def _targets(model: Any, y: Any, family: type[Family]) -> tuple[Any, Any]:
     """Return a classifier's labels and each row's position in them, or None and the targets."""
     y = np.asarray(y)
-    if y.ndim != 1:
+    several = y.ndim == 2 and family.accepts_several_targets and not is_classifier(model)
+    if y.ndim != 1 and not (several and y.shape[1] > 1):
         raise Unsupported("y is not one-dimensional")
     if is_classifier(model):
         classes, positions = np.unique(y, return_inverse=True)

@@ -104,8 +104,21 @@ class Scoring:
 
     def metric(self, truth: Truth, test: Indices) -> Metric:
         """Return our own metric if there is one for this fold, else scikit-learn's."""
-        scores = self._fast(truth) if self._fast else None
+        scores = self._own(truth)
         return Metric(truth, scores or self._replayed(truth, test))
+
+    def _own(self, truth: Truth) -> Scores | None:
+        if self._fast is None:
+            return None
+        if truth.y.ndim == 1:
+            return self._fast(truth)
+        # Each of these scorers is the plain mean over the targets.
+        each = [f for y in truth.y.T if (f := self._fast(truth._replace(y=y.copy())))]
+        if len(each) < truth.y.shape[1]:
+            return None
+        return lambda values: np.mean(
+            np.column_stack([f(values[..., target]) for target, f in enumerate(each)]), axis=1
+        )
 
     def _replayed(self, truth: Truth, test: Indices) -> Scores:
         model = _Replay(self._model, truth.classes)

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -19,8 +20,10 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls.evaluation._accelerated import accelerate
-from skl_sls.evaluation._family import Unsupported
+from skl_sls.evaluation._family import Prediction, Unsupported
 from skl_sls.evaluation._problem import make_problem
+from skl_sls.evaluation.families._neighbors import NeighborsFamily
+from skl_sls.search._objective import flipped
 
 QUICK = {"scoring": "neg_log_loss", "steps": 10, "checks": 1}
 
@@ -60,6 +63,34 @@ def test_a_column_that_the_imputer_drops(check_walk, make_table):
     model = make_pipeline(SimpleImputer(), MultinomialNB())
     evaluator = check_walk(model, np.abs(X), y, **QUICK | {"checks": 4}, max_refits=0.34)
     assert evaluator.n_refits > 0
+
+
+@pytest.mark.parametrize("table", [np.asarray, pd.DataFrame])
+@pytest.mark.parametrize("size", [0, 2])
+def test_refits_behind_a_scaler_break_ties_as_the_pipeline_does(
+    reference_scores, monkeypatch, table, size
+):
+    rng = np.random.default_rng(0)
+    X, y = table(rng.integers(7, size=(200, 6)) / 10), rng.integers(2, size=200)
+    problem = make_problem(make_pipeline(StandardScaler(), KNeighborsClassifier()), X, y, cv=2)
+    base, flips = np.arange(6) < size, np.arange(size, 6)
+    expected = [reference_scores(problem, flipped(base, flip)) for flip in flips]
+    evaluator = accelerate(problem)
+    monkeypatch.setattr(
+        NeighborsFamily, "predict", lambda _, flips: Prediction(flips, np.ones(len(flips), bool))
+    )
+    monkeypatch.delattr(Pipeline, "fit")
+    scores = np.vstack([batch.folds for batch in evaluator(base, flips)])
+    np.testing.assert_array_equal(scores, expected)
+
+
+@pytest.mark.parametrize("model", [Ridge(), LinearRegression()], ids=repr)
+@pytest.mark.parametrize("scoring", [None, "neg_root_mean_squared_error", "explained_variance"])
+def test_several_targets(check_walk, make_table, model, scoring):
+    X, y = make_table(n_classes=None)
+    weights = {"sample_weight": np.linspace(0.5, 2, len(y))}
+    Y = pd.DataFrame({"linear": y, "square": y**2})
+    check_walk(model, X, Y, **QUICK | {"scoring": scoring}, score_params=weights, max_refits=0)
 
 
 def test_weights_reach_their_own_steps(check_walk, make_table):

@@ -44,8 +44,8 @@ class NeighborsFamily(Family):
         k, (n_train, n_columns) = estimator.n_neighbors, fold.X_train.shape
         if k is None or not 1 <= k <= n_train:
             raise Unsupported(f"n_neighbors={k} does not suit a fold of {n_train} training rows")
-        if fold.y_train.ndim > 1 or fold.sample_weight is not None:
-            raise Unsupported("nearest neighbours need one target and no sample weights")
+        if fold.sample_weight is not None:
+            raise Unsupported("nearest neighbours take no sample weights")
         if estimator.algorithm == "auto":
             tree_columns = 15 if k < n_train // 2 else 0
         else:

@@ -18,6 +18,7 @@ class RidgeFamily(LeastSquaresFamily):
     """Least squares on centred, weighted columns, with or without a penalty."""
 
     name = "ridge"
+    accepts_several_targets = True
     supported: ClassVar[dict[str, tuple[Any, ...] | None]] = {
         "alpha": None,
         "class_weight": None,
