@@ -1,7 +1,8 @@
 """How much less a subset costs through ``fit`` than through ``cross_val_score``, on one thread.
 
-The search is the paper's walk from a uniform start, with full and with sampled neighbourhoods. A
-subset's cost is the processor time of the whole ``fit`` over the number of subsets that it scored.
+The search is the paper's walk from a uniform start, over a fixed number of subsets: with full
+neighbourhoods, with sampled ones, and with the generic evaluator. A subset's cost is the processor
+time of the whole ``fit`` over the number of subsets that it scored.
 """
 
 import argparse
@@ -9,10 +10,10 @@ import multiprocessing
 import resource
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from time import process_time
 
 import numpy as np
-import pandas as pd
 from data import load
 from scipy import sparse
 from scipy.stats import gmean
@@ -37,7 +38,7 @@ DATA = {
     "ordinary": ("gas_drift", 3000),
     "sparse": ("basehock", None),
 }
-SAMPLED = 16
+WALKS = {"full": {}, "sampled": {"neighborhood": 16}, "generic": {"accelerate": False}}
 
 
 def above_median(X):
@@ -62,6 +63,18 @@ FAMILIES = {
     "tree": (DecisionTreeClassifier(random_state=0), np.asarray),
 }
 READ_SPARSE = ("bernoulli_nb", "multinomial_nb")
+
+#: The subsets in a search, in the order of ``DATA``: enough that the few real fits which confirm
+#: the result do not dominate.
+CLOSED_FORM_EVALS = (20_000, 15_000, 8_000, 10_000, 20_000)
+EVALS = {
+    **dict.fromkeys(("knn", "knn_regressor"), (4_000, 1_500, 500, 1_000)),
+    "logistic": (1_500, 700, 200, 400),
+    **dict.fromkeys(("svc", "svr"), (300, 40, 20, 60)),
+    "tree": (100, 2, 2, 4),
+}
+#: The subsets that ``cross_val_score`` is timed on, and that the generic evaluator scores.
+REFITS = (40, 2, 2, 4, 10)
 
 
 def load_case(family, data, folder):
@@ -104,37 +117,36 @@ def in_new_process(function, *args):
         return pool.submit(function, *args).result()
 
 
-def reference_seconds(selector, X, y, seconds):
-    """Return the mean time of ``cross_val_score`` over subsets that the selector scored."""
-    times = []
-    for row in np.random.default_rng(0).permutation(selector.n_evals_):
-        columns = X[:, selector.get_subset(row)]
-        args = selector.estimator, columns, y
-        times.append(timed(cross_val_score, *args, scoring=selector.scoring)[0])
-        if sum(times) > seconds:
-            break
-    return np.mean(times)
+def n_evals(family, data):
+    """Return the number of subsets in an accelerated search."""
+    return EVALS.get(family, CLOSED_FORM_EVALS)[list(DATA).index(data)]
+
+
+def reference_seconds(selector, X, y, count):
+    """Return the mean time of ``cross_val_score`` over subsets spread evenly through the search."""
+    rows = ((np.arange(count) + 0.5) * selector.n_evals_ / count).astype(int)
+    tables = (X[:, selector.get_subset(row)] for row in rows)
+    score = partial(cross_val_score, selector.estimator, y=y, scoring=selector.scoring)
+    return np.mean([timed(score, table)[0] for table in tables])
 
 
 def measure(family, data, options):
     estimator, X, y = load_case(family, data, options.folder)
     warm_up(estimator, X, y, options.scoring)
-    # Long enough for the few real fits that confirm the result not to dominate.
-    one = timed(cross_val_score, estimator, X[:, ::2], y, scoring=options.scoring)[0]
-    common = {"scoring": options.scoring, "max_time": max(options.seconds, options.fits * one)}
-    result = {"family": family, "data": data, "shape": "{} x {}".format(*X.shape)}
-    for label, neighborhood in [("full", "full"), ("sampled", SAMPLED)]:
-        selector = walk(estimator, neighborhood=neighborhood, **common)
+    refits = REFITS[list(DATA).index(data)] * (1 if family in EVALS else 4)
+    ratios = {}
+    for label in options.walk:
+        count = refits if label == "generic" else int(options.length * n_evals(family, data))
+        selector = walk(estimator, scoring=options.scoring, max_evals=count, **WALKS[label])
         seconds = timed(selector.fit, X, y)[0] / selector.n_evals_
-        reference = reference_seconds(selector, X, y, options.seconds / 4)
-        result[label] = reference / seconds
-        if label == "full":
-            result |= {"evaluator": selector.evaluator_, "us_per_subset": 1e6 * seconds}
-    result["peak_MB"] = peak_megabytes()
-    generic = walk(estimator, scoring=options.scoring, accelerate=False)
-    generic.set_params(max_evals=max(2, int(options.seconds / 2 / one)))
-    seconds = timed(generic.fit, X, y)[0] / generic.n_evals_
-    return result | {"generic": reference_seconds(generic, X, y, options.seconds / 4) / seconds}
+        ratios[label] = reference_seconds(selector, X, y, refits) / seconds
+        print(
+            f"{family}, {data} {X.shape}, {label}: {ratios[label]:.1f}x; {selector.n_evals_} "
+            f"subsets at {1e3 * seconds:.3g} ms by {selector.evaluator_}, "
+            f"peak {peak_megabytes():.0f} MB",
+            flush=True,
+        )
+    return ratios
 
 
 def main():
@@ -143,22 +155,18 @@ def main():
     parser.add_argument("--family", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--data", nargs="+", choices=DATA, default=list(DATA))
     parser.add_argument("--scoring")
-    parser.add_argument("--seconds", type=float, default=2, help="least time for each search")
-    parser.add_argument("--fits", type=float, default=20, help="the same, in cross-validations")
+    parser.add_argument("--walk", nargs="+", choices=WALKS, default=list(WALKS))
+    parser.add_argument("--length", type=float, default=1, help="multiplies the searches' subsets")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     threadpool_limits(1)
-    columns = ["shape", "evaluator", "us_per_subset", "full", "sampled", "generic", "peak_MB"]
     for family in options.family:
         cases = [data for data in options.data if data != "sparse" or family in READ_SPARSE]
-        if not cases:
-            continue
-        table = pd.DataFrame([in_new_process(measure, family, data, options) for data in cases])
-        table = table.set_index("data")[columns]
-        print(f"\n{family}\n{table.round(1).to_string(index_names=False)}")
+        ratios = {data: in_new_process(measure, family, data, options) for data in cases}
         if {"small", "wide", "tall"} <= set(cases):
-            full, sampled = gmean(table.loc[["small", "wide", "tall"], ["full", "sampled"]])
-            print(f"geometric mean of small, wide and tall: full {full:.1f}, sampled {sampled:.1f}")
+            for label in options.walk:
+                mean = gmean([ratios[data][label] for data in ("small", "wide", "tall")])
+                print(f"{family}, geometric mean of small, wide and tall, {label}: {mean:.1f}x")
 
 
 if __name__ == "__main__":

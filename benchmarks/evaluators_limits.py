@@ -22,6 +22,7 @@ from evaluators import (
     FAMILIES,
     in_new_process,
     load_case,
+    n_evals,
     peak_megabytes,
     timed,
     walk,
@@ -35,6 +36,7 @@ from skl_sls.evaluation._accelerated import accelerate
 from skl_sls.evaluation._problem import make_problem
 
 ROWS, COLUMNS = 2000, 100
+QUICK_FAMILIES = ("gaussian_nb", "ridge", "lda", "knn")
 FIRST_FIT = """
 import pickle, sys
 from time import perf_counter, process_time
@@ -49,7 +51,7 @@ print(f"{name} {perf_counter() - start[0]:.2f} s ({process_time() - start[1]:.2f
 """
 
 
-def neighbour_cost(family, n_rows, n_columns, seconds):
+def neighbour_cost(family, n_rows, n_columns):
     """Return the seconds to set up and for each neighbour, and the megabytes beyond the data's."""
     estimator, prepare = FAMILIES[family]
     X, y = make_classification(n_rows, n_columns, n_informative=20, n_redundant=0, random_state=0)
@@ -61,35 +63,35 @@ def neighbour_cost(family, n_rows, n_columns, seconds):
     set_up, evaluator = timed(accelerate, make_problem(estimator, X, y))
     rng = np.random.default_rng(0)
     base = rng.permutation(n_columns) < n_columns // 2
-    spent, n_flips = 0.0, 0
+    count, spent = n_evals(family, "tall") // 8, 0.0
     with evaluator:
-        while spent < seconds:
-            for batch in evaluator(base, rng.permutation(n_columns)):
-                spent, n_flips = spent + batch.seconds.sum(), n_flips + len(batch.seconds)
-                if spent > seconds:
-                    break
+        for done in range(0, count, n_columns):
+            spent += timed(list, evaluator(base, rng.permutation(n_columns)[: count - done]))[0]
             base[rng.integers(n_columns)] ^= True
-    return set_up, spent / n_flips, peak_megabytes() - before
+    return set_up, spent / count, peak_megabytes() - before
 
 
 def scaling(family, options):
     for shape in (ROWS, COLUMNS), (10 * ROWS, COLUMNS), (ROWS, 10 * COLUMNS):
-        set_up, each, size = in_new_process(neighbour_cost, family, *shape, options.seconds)
+        set_up, each, size = in_new_process(neighbour_cost, family, *shape)
         print(f"  {shape}: set-up {set_up:.3f} s, neighbour {1e6 * each:.1f} us, {size:.0f} MB")
 
 
 def threads(family, options):
     estimator, X, y = load_case(family, "tall", options.folder)
     warm_up(estimator, X, y)
-    n_evals = walk(estimator, max_time=options.seconds).fit(X, y).n_evals_
-    times = {1: [], 2: []}
-    for n_jobs in (1, 2) * 3:
-        start = perf_counter()
-        walk(estimator, max_evals=n_evals, n_jobs=n_jobs).fit(X, y)
-        times[n_jobs].append(perf_counter() - start)
-    one, two = min(times[1]), min(times[2])
-    print(f"  {n_evals} subsets: {one:.2f} s on one thread, {two:.2f} s on two, {one / two:.2f}x")
+    count = n_evals(family, "tall")
+    one, two = (
+        wall_seconds(walk(estimator, max_evals=count, n_jobs=n_jobs).fit, X, y) for n_jobs in (1, 2)
+    )
+    print(f"  {count} subsets: {one:.2f} s on one thread, {two:.2f} s on two, {one / two:.2f}x")
     print(f"  bare arithmetic gains {machine_gain():.2f}x from a second thread just now")
+
+
+def wall_seconds(function, *args):
+    start = perf_counter()
+    function(*args)
+    return perf_counter() - start
 
 
 def machine_gain():
@@ -157,8 +159,7 @@ def main():
     )
     parser.add_argument("folder")
     parser.add_argument("--part", nargs="+", choices=[*parts, "roofline"])
-    parser.add_argument("--family", nargs="+", choices=FAMILIES)
-    parser.add_argument("--seconds", type=float, default=3, help="time for each search")
+    parser.add_argument("--family", nargs="+", choices=FAMILIES, default=QUICK_FAMILIES)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     threadpool_limits(1)
@@ -166,7 +167,7 @@ def main():
         if part == "roofline":
             roofline(options)
             continue
-        for family in options.family or [name for name in FAMILIES if name != "tree"]:
+        for family in options.family:
             print(f"{part}, {family}", flush=True)
             parts[part](family, options)
 
