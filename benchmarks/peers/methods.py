@@ -126,6 +126,25 @@ def forward(case, limits):
     return _metered(search, case, limits)
 
 
+def forward_uncapped(case, limits):
+    """The subset that `forward` ends on without a cap, found with our exact accelerated scores.
+
+    Its time says nothing about scikit-learn's.
+    """
+    from skl_sls.evaluation._accelerated import accelerate
+    from skl_sls.evaluation._problem import make_problem
+
+    mask, best, evals = np.zeros(case.X.shape[1], dtype=bool), -np.inf, 0
+    with accelerate(make_problem(case.estimator, case.X, case.y, cv=CV)) as evaluate:
+        while (flips := np.flatnonzero(~mask)).size > 1:
+            scores = np.vstack([batch.folds for batch in evaluate(mask, flips)]).mean(axis=1)
+            evals += len(flips)
+            if np.nanmax(scores) - best < 1e-4:
+                break
+            best, mask[flips[np.nanargmax(scores)]] = np.nanmax(scores), True
+    return Choice(mask, evals)
+
+
 def floating(case, limits):
     """mlxtend's floating forward search for the best subset of 1 to 20 columns."""
 
@@ -183,6 +202,7 @@ METHODS = {
     "kbest": kbest,
     "rfecv": rfecv,
     "forward": forward,
+    "forward_uncapped": forward_uncapped,
     "floating": floating,
     "genetic": genetic,
     "ours": ours,
@@ -193,4 +213,6 @@ METHODS = {
 
 def applies(method, model, regression):
     """Say whether a method can run: elimination needs coefficients or importances."""
+    if method == "forward_uncapped":
+        return model == "nb"
     return method != "rfecv" or model == "tree" or (model == "nb" and regression)

@@ -22,6 +22,7 @@ METHOD_NAMES = {
     "kbest": "SelectKBest",
     "rfecv": "RFECV",
     "forward": "Forward",
+    "forward_uncapped": "Forward, uncapped",
     "floating": "Floating",
     "genetic": "Genetic",
     "random": "Random",
@@ -167,8 +168,8 @@ def print_cases(frame):
 def draw(frame, path):
     """Draw one panel a model, each on the cases that all of its methods have."""
     figure = Figure(figsize=(11, 4), layout="constrained")
-    # Only some cases allow RFECV, so its mean is not comparable with the others'.
-    frame = frame[frame["method"] != "rfecv"]
+    # Only some cases allow RFECV, and the uncapped forward selection has no time of its own.
+    frame = frame[~frame["method"].isin(["rfecv", "forward_uncapped"])]
     legend = {}
     for axes, (model, title) in zip(figure.subplots(1, 3), MODEL_NAMES.items(), strict=True):
         part = frame[frame.index.get_level_values("model") == model]
