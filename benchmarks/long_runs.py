@@ -51,7 +51,7 @@ def kills(folder, scratch):
     X, y = load("sonar", folder)
     rng, context = np.random.default_rng(0), multiprocessing.get_context("fork")
     path = scratch / "killed.jsonl"
-    for estimator, max_evals in ((TREE, 20), (GaussianNB(), 500)):
+    for estimator, max_evals in ((TREE, 30), (GaussianNB(), "auto")):
         selector = SLS4CFFSelector(estimator, max_evals=max_evals, random_state=0)
         timed(selector, X, y)
         seconds, unbroken = timed(selector, X, y)

@@ -141,7 +141,7 @@ class Run:
         return self._search(generic)
 
     def _start_again(self) -> None:
-        """Drop the search. If a new one may be cut short at once, it starts from this one's best."""
+        """Drop the search. A new one that may be cut short at once starts from this one's best."""
         assert self._current
         gate, self._current = self._current[0], None
         if self.budget.max_time is not None or self._reason == "callback":

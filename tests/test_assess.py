@@ -78,7 +78,7 @@ def test_pure_noise_scores_chance_while_the_inner_score_is_above_it():
 def test_planted_features_are_found_and_stable():
     table = np.random.default_rng(0).normal(size=(1000, 40))
     target = table[:, [3, 17, 29]].sum(axis=1) > 0
-    selector = SLS4CFFSelector(GaussianNB(), size_penalty=0.01, max_evals=500, random_state=0)
+    selector = SLS4CFFSelector(GaussianNB(), random_state=0)
     result = assess(selector, table, target)
     assert result.frequency[lambda share: share > 0.5].to_dict() == {"x3": 1, "x17": 1, "x29": 1}
     assert result.stability > 0.9

@@ -150,6 +150,16 @@ def test_an_accelerated_run_resumes_from_any_point(path, neighborhood):
         assert_same(clone(search).fit(X, y), unbroken)
 
 
+def test_a_default_search_resumes_through_its_races_and_its_finalists(path):
+    search = selector(DecisionTreeClassifier(), cv=5, max_evals=50, checkpoint=path)
+    unbroken = clone(search).fit(X, y)
+    whole = path.read_bytes()
+    assert b'"raced"' in whole
+    for size in (len(whole) * 2 // 3, whole.rindex(b'"tag":"fresh')):
+        path.write_bytes(whole[:size])
+        assert_same(clone(search).fit(X, y), unbroken)
+
+
 @pytest.mark.parametrize("estimator", [None, GaussianNB()])
 def test_an_unseeded_run_replays_without_a_single_evaluation(estimator, path, fits, monkeypatch):
     options = {"cv": KFold(2, shuffle=True), "random_state": None, "cost_model": "measure"}

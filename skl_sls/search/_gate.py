@@ -82,9 +82,10 @@ class Gate:
 
     def set_penalty(self, penalty: float, surcharges: Floats) -> None:
         """Charge ``penalty`` for any bit and ``surcharges`` for each; the best row may change."""
-        self.penalty, self._surcharges = penalty, np.append(surcharges, 0.0)
         subsets = map(self.history.subset, range(len(self.history)))
         self._surcharged = array("d", (surcharges[mask].sum() for mask in subsets))
+        # Second, because after Ctrl-C the rows are ranked by whatever has been set.
+        self.penalty, self._surcharges = penalty, np.append(surcharges, 0.0)
         for row in self.history.ranked(self.charges())[:1].tolist():
             self.best_row, self.best = row, self.history.subset(row)
             self.best_value = float(self.history.rows["score"][row] - self.charges(row))
@@ -124,7 +125,7 @@ class Gate:
     ) -> None:
         first = len(self.history)
         scores = np.add.reduce(batch.folds, axis=1) / batch.folds.shape[1]
-        charges = self.penalty * weights[: len(scores)]
+        charges = self.penalty * weights[: len(scores)].astype(float)
         if self._surcharges is not None:
             charges += self._surcharged[first : first + len(scores)]
         values = _values(scores, charges)
