@@ -76,7 +76,7 @@ def kills(folder, scratch):
 def jobs(folder, scratch):
     X, y = load("sonar", folder)
     # The tree goes first, because it must not lose by workers that are yet to start.
-    for estimator, order in ((TREE, [2, 1, 2, 1]), (RandomForestClassifier(), [2, 1, 2])):
+    for estimator, order in ((TREE, [2, 1, 2, 1]), (RandomForestClassifier(70), [2, 1, 2])):
         selector = SLS4CFFSelector(estimator, random_state=0)
         timed(clone(selector).set_params(max_evals=1), X, y)
         seconds, fitted = {1: [], 2: []}, {}

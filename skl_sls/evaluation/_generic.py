@@ -89,7 +89,7 @@ class GenericEvaluator:
 
     @property
     def uses_workers(self) -> bool:
-        """Whether workers have been started."""
+        """Whether workers are up and running."""
         return self._workers.in_use
 
     def close(self) -> None:

@@ -44,8 +44,8 @@ class Workers:
 
     @property
     def in_use(self) -> bool:
-        """Whether there is a pool."""
-        return self._pool is not None
+        """Whether a pool is up and running."""
+        return self._pool is not None and self._pool.ready()
 
     @property
     def n_idle(self) -> int:
