@@ -23,23 +23,26 @@ def black_box(estimator):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder")
-    parser.add_argument("--max-evals", type=int, default=600)
+    parser.add_argument("--max-evals", type=int, default=400)
+    parser.add_argument("--splits", type=int, default=3)
     args = parser.parse_args()
     shares = []
     for (dataset, model, split, method), run in results.read(results.DEFAULT_PATH).items():
-        if method != "forward_uncapped" or split:
+        if method != "forward_uncapped" or split >= args.splits:
             continue
         case = cases.make(dataset, model, split, args.folder)
         selector = SLS4CFFSelector(
             black_box(case.estimator),
             target_score=run["inner"] - 1e-12,
-            max_evals=min(run["evals"], args.max_evals),
+            max_evals=min(run["evals"] // 2, args.max_evals),
             random_state=split,
         ).fit(case.X, case.y)
         reached = selector.stop_reason_ == "target_score"
         shares.append(selector.n_evals_ / run["evals"] if reached else np.inf)
         outcome = "reached in" if reached else "not reached in"
-        print(f"{dataset}: {outcome} {selector.n_evals_}, against {run['evals']}", flush=True)
+        print(
+            f"{dataset}-{split}: {outcome} {selector.n_evals_}, against {run['evals']}", flush=True
+        )
     print(f"Median share of forward selection's evaluations: {np.median(shares):.2f}")
 
 
