@@ -15,7 +15,7 @@ from ._layout import Layout
 from ._lean import direct_metric, fit_tree, ignores_labels, is_plain_tree, is_stock
 from ._problem import Params, Problem
 from ._restrict import restrict, restrict_params, survey
-from ._table import is_tame, plain_numbers, take_columns, take_rows
+from ._table import is_frame, is_tame, plain_numbers, take_columns, take_rows
 
 
 class _Subset(NamedTuple):
@@ -111,7 +111,11 @@ class FoldScorer:
         return _number(self.problem.scorer(model, *data, **params))
 
     def _rows(self, subset: _Subset, rows: Indices) -> list[Any]:
-        return [take_rows(part, rows) for part in (subset.X, self._y) if part is not None]
+        X = take_rows(subset.X, rows)
+        if isinstance(X, np.ndarray) and is_frame(self.problem.X) and not subset.for_tree:
+            # A frame reaches the estimator in column order, which decides how its sums round.
+            X = np.asfortranarray(X)
+        return [X] if self._y is None else [X, take_rows(self._y, rows)]
 
 
 def _number(score: Any) -> float:

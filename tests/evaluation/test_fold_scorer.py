@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from sklearn.cluster import KMeans
 from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.model_selection import cross_val_score
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -154,3 +154,14 @@ def test_a_pickled_scorer_holds_no_subset_and_gives_the_same_scores():
     size, scores = len(pickle.dumps(score)), all_folds(problem, score=score)
     assert len(pickle.dumps(score)) == size
     assert all_folds(problem, score=pickle.loads(pickle.dumps(score))) == scores
+
+
+def test_a_frames_sums_round_as_they_do_in_cross_val_score():
+    # Each fold's mean is the middle value, so rounding decides on which side of zero that lands.
+    draws = np.random.default_rng(0)
+    blocks = [draws.permuted(np.tile([[0.1], [0.2], [0.3]], (20, 30)), axis=0) for _ in range(5)]
+    frame, y = pd.DataFrame(np.vstack(blocks)).add_prefix("c"), np.arange(300) % 2
+    model = make_pipeline(StandardScaler(), BernoulliNB())
+    score = FoldScorer(make_problem(model, frame, y))
+    ours = [score(np.ones(30, dtype=bool), fold) for fold in range(5)]
+    assert ours == cross_val_score(model, frame, y).tolist()
