@@ -68,7 +68,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         The exact limit on distinct subsets. ``"auto"`` follows the size of the data, and steps
         aside when ``max_time`` or ``patience`` is set.
     max_time : float, optional
-        Seconds after which no further subset is started.
+        Seconds after which no further subset is started. Compiling kernels does not count.
     patience : int, optional
         Stop after this many evaluations in a row without a new best.
     target_score : float, optional

@@ -5,8 +5,16 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
+
+from ..search._budget import OFF_THE_CLOCK
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Otherwise the first fit on a machine could spend all of its max_time compiling.
+_compiling = event.TimingListener()
+event.register("numba:compile", _compiling)
+OFF_THE_CLOCK.append(lambda: _compiling.duration if _compiling.done else 0.0)
 
 
 def kernel(function: _Function, signature: Any = None, fastmath: Any = False) -> _Function:

@@ -8,6 +8,14 @@ from typing import Any
 from ._objective import Mask
 
 
+#: Each tells the seconds that this process has spent on something that no search should pay for.
+OFF_THE_CLOCK: list[Callable[[], float]] = []
+
+
+def _clock() -> float:
+    return perf_counter() - sum(seconds() for seconds in OFF_THE_CLOCK)
+
+
 class Stop(Exception):
     """Ends the search. The argument is the reason that users see."""
 
@@ -55,11 +63,11 @@ class Budget:
     target_score: float | None = None
     #: Stops the search by returning a true value.
     callback: Callable[[Progress], Any] | None = None
-    started: float = field(default_factory=perf_counter)
+    started: float = field(default_factory=_clock)
 
     def elapsed(self) -> float:
         """Return the seconds since the start."""
-        return perf_counter() - self.started
+        return _clock() - self.started
 
     def check_time(self) -> None:
         """Stop if the time is up."""
