@@ -7,7 +7,6 @@ from typing import Any
 
 from ._objective import Mask
 
-
 #: Each tells the seconds that this process has spent on something that no search should pay for.
 OFF_THE_CLOCK: list[Callable[[], float]] = []
 
