@@ -46,6 +46,7 @@ class LogisticFamily(Family):
     name = "logistic"
     supported: ClassVar[dict[str, tuple[Any, ...] | None]] = {
         "C": None,
+        "alpha": None,
         "class_weight": None,
         "fit_intercept": None,
         "intercept_scaling": None,
@@ -54,6 +55,7 @@ class LogisticFamily(Family):
         "n_jobs": None,
         "penalty": ("l2", None),
         "random_state": None,
+        "solver": ("lbfgs",),
         "tol": None,
         "warm_start": None,
     }
@@ -78,7 +80,9 @@ class LogisticFamily(Family):
         # The same problem, but for rounding.
         self._twin_weights = self._weights * (1 + 2.0**-50)
         penalised = getattr(estimator, "penalty", "l2") is not None
-        self._strength = 1 / (estimator.C * weights.sum()) if penalised else 0.0
+        # From scikit-learn 1.10, C counts only if it is set.
+        alpha = estimator.alpha if estimator.C == "deprecated" else 1 / estimator.C
+        self._strength = alpha / weights.sum() if penalised else 0.0
 
     def move(self, base: Mask) -> None:
         """Fit the base, and find out from it how its neighbours can be answered."""

@@ -67,6 +67,13 @@ def test_settings_and_sample_weights(make_table, params, n_test, tolerance, n_cl
     assert not compare(family, real, tolerance).any()
 
 
+@pytest.mark.skipif(not hasattr(LogisticRegression(), "alpha"), reason="needs scikit-learn 1.10")
+@pytest.mark.parametrize("params", [{"alpha": 30.0}, {"alpha": 0}, {"solver": "lbfgs"}], ids=str)
+def test_alpha_and_a_named_solver(check_walk, make_table, params):
+    X, y = make_table(n_rows=200)
+    check_walk(LogisticRegression(**params), X, y, scoring="neg_log_loss", cv=2, steps=10)
+
+
 def test_no_penalty(make_table):
     X, y = make_table(n_rows=400)
     assert not compare(*build(LogisticRegression(C=np.inf), X, y, MANY), 1e-8).any()
