@@ -85,7 +85,7 @@ def test_with_routing_metadata_goes_only_where_it_is_requested():
         made = problem(model, params={"w": y + 1})
         assert (list(made.fit_params), made.score_params) == (["sample_weight"], {})
         with pytest.raises(ValueError, match="not explicitly set as requested"):
-            problem(params={"sample_weight": y + 1})
+            problem(model.set_fit_request(sample_weight=None), params={"sample_weight": y + 1})
 
 
 def test_a_scorer_that_takes_no_weights_gets_none():
