@@ -159,7 +159,8 @@ def test_a_pickled_scorer_holds_no_subset_and_gives_the_same_scores():
 def test_a_frames_sums_round_as_they_do_in_cross_val_score():
     # Each fold's mean is the middle value, so rounding decides on which side of zero that lands.
     draws = np.random.default_rng(0)
-    blocks = [draws.permuted(np.tile([[0.1], [0.2], [0.3]], (20, 30)), axis=0) for _ in range(5)]
+    levels = draws.random(30) * [[1], [2], [3]]
+    blocks = [draws.permuted(np.tile(levels, (20, 1)), axis=0) for _ in range(5)]
     frame, y = pd.DataFrame(np.vstack(blocks)).add_prefix("c"), np.arange(300) % 2
     model = make_pipeline(StandardScaler(), BernoulliNB())
     score = FoldScorer(make_problem(model, frame, y))
