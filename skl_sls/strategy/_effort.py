@@ -1,6 +1,6 @@
 """How much the default search spends, by what an evaluation of the model can be made to cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,8 +21,9 @@ class Effort:
     #: The ladder of starts ends at this many times its best size, and then tries these multiples.
     past_best: int
     between: tuple[float, ...]
-    #: Rounds of forward selection at the start.
+    #: Rounds of forward selection at the start, and the columns that each tries.
     small_sizes: int
+    small_tries: int
     #: How many of the best starts join the finalists.
     final_starts: int
     #: The budget is this many evaluations for each row of data, within these bounds. More rows
@@ -41,6 +42,7 @@ CHEAP = Effort(
     past_best=16,
     between=(0.35, 0.6, 0.71, 0.84, 1.19, 1.41, 1.68, 2.83),
     small_sizes=6,
+    small_tries=16,
     final_starts=4,
     evals_per_row=1.5,
     bounds=(300, 4000),
@@ -51,6 +53,7 @@ COSTLY = Effort(
     past_best=4,
     between=(0.71, 1.41),
     small_sizes=3,
+    small_tries=4,
     final_starts=2,
     evals_per_row=0.15,
     bounds=(60, 300),
@@ -67,4 +70,4 @@ def effort_for(problem: Problem) -> Effort:
             check_columnwise(step.estimator)
     except Unsupported:
         return COSTLY
-    return CHEAP
+    return replace(CHEAP, small_tries=3) if family.ties else CHEAP

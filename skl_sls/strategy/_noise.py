@@ -15,7 +15,7 @@ _PARSIMONY, _BREADTH = 0.1, 0.6
 #: Standard errors for each e-fold by which a column's rank is beyond the start's size.
 _SURCHARGE = 0.2
 #: Standard errors by which a searched subset must beat the starts in such a wide table.
-_DOUBT = 1.0
+_DOUBT = 2.0
 
 
 @dataclass(frozen=True)

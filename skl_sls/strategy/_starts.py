@@ -48,7 +48,7 @@ def grow_small_subsets(gate: Gate, ranks: Indices, effort: Effort) -> None:
     order = ranks.argsort()
     mask = ranks < max(gate.space.min_weight - 1, 0)
     for _ in range(min(effort.small_sizes, gate.space.max_weight - int(mask.sum()))):
-        flips = order[~mask[order]][: effort.neighbours]
+        flips = order[~mask[order]][: effort.small_tries]
         values = gate.values(mask, flips, "start")
         if values.max() == -np.inf:
             return

@@ -15,6 +15,8 @@ class Entry(NamedTuple):
     name: str
     #: Whether a subset still takes a solver's run, so that the default search must be sparing.
     costly: bool = False
+    #: Whether a few discrete columns give so many ties that the subset must be refitted.
+    ties: bool = False
 
     def load(self) -> type[Family]:
         """Import the family."""
@@ -32,8 +34,8 @@ FAMILIES = {
     "sklearn.linear_model.RidgeClassifier": Entry("._ridge", "RidgeFamily"),
     "sklearn.linear_model.LogisticRegression": Entry("._logistic", "LogisticFamily", costly=True),
     "sklearn.discriminant_analysis.LinearDiscriminantAnalysis": Entry("._lda", "LDAFamily"),
-    "sklearn.neighbors.KNeighborsClassifier": Entry("._neighbors", "NeighborsFamily"),
-    "sklearn.neighbors.KNeighborsRegressor": Entry("._neighbors", "NeighborsFamily"),
+    "sklearn.neighbors.KNeighborsClassifier": Entry("._neighbors", "NeighborsFamily", ties=True),
+    "sklearn.neighbors.KNeighborsRegressor": Entry("._neighbors", "NeighborsFamily", ties=True),
     "sklearn.svm.SVC": Entry("._svm", "SVMFamily", costly=True),
     "sklearn.svm.SVR": Entry("._svm", "SVMFamily", costly=True),
 }
