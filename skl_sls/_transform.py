@@ -86,4 +86,6 @@ class TableSelector(SelectorMixin, BaseEstimator):
 
 def _header(X: Any) -> Any:
     # scikit-learn 1.6 finds no names in a polars 2 frame, and would let reordered columns pass.
-    return pd.DataFrame(columns=list(X.columns)) if is_frame(X) else X
+    if is_frame(X) and not isinstance(X, pd.DataFrame):
+        return pd.DataFrame(np.empty((0, X.shape[1])), columns=X.columns)
+    return X

@@ -31,10 +31,11 @@ def as_table(X: Any) -> Any:
             raise TypeError(f"X is a {type(X).__name__}; collect it into a data frame first.")
         if 0 in X.shape:
             raise ValueError(f"X has shape {X.shape}; it needs at least one row and one column.")
-        repeated = [name for name, count in Counter(X.columns).items() if count > 1]
+        labels = _labels(X)
+        repeated = [name for name, count in Counter(labels).items() if count > 1]
         if repeated:
             raise ValueError(f"X has several columns named {repeated[0]!r}; names must be unique.")
-        if len({isinstance(name, str) for name in X.columns}) > 1:
+        if len({isinstance(name, str) for name in labels}) > 1:
             raise TypeError(
                 "Feature names are only supported if all input features have string names, but X "
                 "mixes text with other labels. Use X.columns = X.columns.astype(str)."
@@ -50,9 +51,15 @@ def as_table(X: Any) -> Any:
 
 def column_names(X: Any) -> list[str] | None:
     """Return the names of a frame's columns, if all of them are text."""
-    if is_frame(X) and all(isinstance(name, str) for name in X.columns):
-        return list(X.columns)
-    return None
+    if not is_frame(X):
+        return None
+    labels = _labels(X)
+    return labels if all(isinstance(name, str) for name in labels) else None
+
+
+def _labels(X: Any) -> list[Any]:
+    # Iterating over an Arrow-backed index takes many times as long.
+    return X.columns.tolist() if isinstance(X, pd.DataFrame) else list(X.columns)
 
 
 def take_columns(X: Any, columns: Indices) -> Any:
