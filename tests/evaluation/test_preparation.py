@@ -71,7 +71,8 @@ def test_refits_behind_a_scaler_break_ties_as_the_pipeline_does(
     reference_scores, monkeypatch, table, size
 ):
     rng = np.random.default_rng(0)
-    X, y = table(rng.integers(7, size=(200, 6)) / 10), rng.integers(2, size=200)
+    # A copy holds its columns as a frame from a file does, whatever the version of pandas.
+    X, y = table(rng.integers(7, size=(200, 6)) / 10).copy(), rng.integers(2, size=200)
     problem = make_problem(make_pipeline(StandardScaler(), KNeighborsClassifier()), X, y, cv=2)
     base, flips = np.arange(6) < size, np.arange(size, 6)
     expected = [reference_scores(problem, flipped(base, flip)) for flip in flips]
