@@ -27,6 +27,14 @@ SAMPLE = Path(__file__).parent / "data" / "journal-v1.jsonl"
 STEPS = {"noise_prob": 0.3, "restart_prob": 0.05, "greedy": "soft"}
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_interrupts():
+    # A shell starts background jobs with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def selector(estimator=None, **options):
     estimator = DecisionTreeClassifier(max_features=1) if estimator is None else estimator
     defaults = {"cv": 2, "max_evals": 30, "random_state": 0, **STEPS}
