@@ -64,6 +64,7 @@ class Plan:
         self._uniform = is_word(settings.init, "uniform")
         ranked_start = is_word(settings.init, "auto") or callable(settings.init)
         self._given = None if ranked_start or self._uniform else self._given_start()
+        self._few: int | None = None
         self._ranks = self._rank() if ranked_start or self._guided else np.arange(units.n_bits)
         self.steps = self._steps(cost)
         self._settle: int | None = None
@@ -92,7 +93,7 @@ class Plan:
         ranked_start = not self._uniform and self._given is None
         init: Init = 0.5 if self._given is None else [self._given]
         if ranked_start:
-            init = ladder(gate, self._ranks, self._effort)
+            init = ladder(gate, self._ranks, self._effort, self._few)
         kind = GuidedWalk if self._guided else Walk
         walk = kind(gate, self.steps, init, self._costs, np.random.default_rng(self.seed))
 
@@ -179,7 +180,8 @@ class Plan:
         if callable(init):
             scores[columns] = _user_scores(init, X, self.problem.y)
         else:
-            order = rank_columns(replace(self.problem, X=X), np.random.default_rng(self.seed))
+            rng = np.random.default_rng(self.seed)
+            order, self._few = rank_columns(replace(self.problem, X=X), rng)
             scores[columns[order]] = -np.arange(len(order))
         return np.argsort(-self.units.reduce(scores), kind="stable").argsort()
 

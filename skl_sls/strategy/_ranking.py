@@ -1,10 +1,11 @@
 """A quick order of the columns, which proposes subsets. Only the evaluator judges them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import betainc
 from sklearn.base import is_classifier
 
 from ..evaluation._problem import Problem
@@ -24,7 +25,15 @@ _TREE_ROWS = 24_000
 Target = tuple[Indices, Any]
 
 
-def rank_columns(problem: Problem, rng: np.random.Generator) -> Indices:
+class Ranking(NamedTuple):
+    """The columns, best first."""
+
+    order: Indices
+    #: How many carry signal, where a wide table clearly holds a few such columns among noise.
+    few: int | None = None
+
+
+def rank_columns(problem: Problem, rng: np.random.Generator) -> Ranking:
     """Return the columns, best first, by a forest that is regrown on the better half in rounds.
 
     Columns that matter only together show once the noise around them has thinned out.
@@ -38,7 +47,7 @@ def rank_columns(problem: Problem, rng: np.random.Generator) -> Indices:
     n_rows = X.shape[0]
     X, spread = _standardised(as_numeric(X))
     if y is None:
-        return np.argsort(-spread, kind="stable")
+        return Ranking(np.argsort(-spread, kind="stable"))
     targets = _targets(y, is_classifier(problem.estimator), n_rows)
     explained = np.sum([_explained(X, *target) for target in targets], axis=0)
     order = np.argsort(-explained, kind="stable")
@@ -52,8 +61,32 @@ def rank_columns(problem: Problem, rng: np.random.Generator) -> Indices:
         merit[pool] = gains + 0.3 * merit[pool]
         order[:count] = pool[np.argsort(-merit[pool], kind="stable")]
         if count <= _LAST_ROUND:
-            return order
+            return Ranking(order, _few(explained, targets))
         count //= 2
+
+
+def _few(explained: Floats, targets: list[Target]) -> int | None:
+    """Count the columns that stand out, if all others of a wide table look like noise.
+
+    There the next columns of any ranking fit the folds by luck, so well that larger subsets score
+    higher, although they do worse on new rows.
+    """
+    slots = targets[0][0]
+    n_rows, n_columns, model = len(slots), len(explained), int(slots.max())
+    # Classes only: a regression's weaker columns show only once the strong ones are in the model.
+    if len(targets) > 1 or n_columns < 2 * n_rows or not 0 < model < n_rows - 1:
+        return None
+    unexplained = np.clip(1 - explained / n_rows, 0, 1)
+    p_values = np.sort(betainc((n_rows - model - 1) / 2, model / 2, unexplained))
+    # By Bonferroni's bound, and by Benjamini and Hochberg's at a false discovery rate of 0.1.
+    sure = np.count_nonzero(p_values < 0.05 / n_columns)
+    if not sure:
+        return None
+    likely = np.flatnonzero(p_values * n_columns < 0.1 * np.arange(1, n_columns + 1))[-1] + 1
+    excess = np.count_nonzero(p_values < 0.05) - likely - 0.05 * n_columns
+    return (
+        int(likely) if likely <= 2 * sure + 2 and excess < 3 * np.sqrt(0.05 * n_columns) else None
+    )
 
 
 def _explained(X: Any, slots: Indices, values: Any) -> Floats:

@@ -12,13 +12,15 @@ from ._effort import Effort
 _MIN_HEIGHT = 32
 
 
-def ladder(gate: Gate, ranks: Indices, effort: Effort) -> Iterator[Mask]:
-    """Yield top-k subsets for doubling k, then for sizes around the best.
+def ladder(gate: Gate, ranks: Indices, effort: Effort, few: int | None) -> Iterator[Mask]:
+    """Yield top-k subsets for doubling k, then for sizes around the best; at most ``few`` + 1.
 
     ``ranks`` holds each bit's place, and may be changed. The gate must score a subset before the
     next is asked for.
     """
     low, high = gate.space.min_weight, gate.space.max_weight
+    if few is not None:
+        high = max(low, min(high, few + 1))
     if low == 1 and high > 1:
         # One column that makes the estimator fail would spoil every rung, so it goes last.
         yield ranks == 0

@@ -35,6 +35,13 @@ def test_planted_columns_are_found_among_many():
     assert len(chosen) <= 6
 
 
+@pytest.mark.parametrize(("n_planted", "sizes"), [(4, range(4, 9)), (300, range(16, 2000))])
+def test_a_wide_table_gets_a_broad_subset_only_if_its_signal_is_broad(n_planted, sizes):
+    X, y = np.random.default_rng(0).normal(size=(100, 2000)), np.arange(100) % 2
+    X[:, :n_planted] += y[:, None] * (1.5 if n_planted == 4 else 0.5)
+    assert SLS4CFFSelector(GaussianNB(), random_state=0).fit(X, y).support_.sum() in sizes
+
+
 def test_raced_subsets_have_no_score_and_the_others_a_whole_one(cancer):
     selector = SLS4CFFSelector(TREE, random_state=0).fit(*cancer)
     history = selector.history_

@@ -14,7 +14,7 @@ from skl_sls.strategy._forest import importances
 
 
 def rank(estimator, X, y):
-    return _ranking.rank_columns(make_problem(estimator, X, y), np.random.default_rng(0))
+    return _ranking.rank_columns(make_problem(estimator, X, y), np.random.default_rng(0)).order
 
 
 def test_importances_follow_scikit_learns_forest():
