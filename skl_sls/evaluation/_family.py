@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..search._objective import Floats, Indices, Mask
@@ -89,8 +88,3 @@ class Family(ABC):
         Such rows, as with tied distances, are excused when the real estimator checks a subset.
         """
         return None
-
-
-def no_doubt(values: NDArray[Any]) -> Prediction:
-    """Return a prediction that is sure of every flip."""
-    return Prediction(values, np.zeros(len(values), dtype=bool))

@@ -62,10 +62,10 @@ class Plan:
         self._effort = effort_for(problem)
         self._guided = is_word(settings.neighborhood, "auto")
         self._uniform = is_word(settings.init, "uniform")
-        ranked_start = is_word(settings.init, "auto") or callable(settings.init)
-        self._given = None if ranked_start or self._uniform else self._given_start()
+        self._ranked = is_word(settings.init, "auto") or callable(settings.init)
+        self._given = None if self._ranked or self._uniform else self._given_start()
         self._few: int | None = None
-        self._ranks = self._rank() if ranked_start or self._guided else np.arange(units.n_bits)
+        self._ranks = self._rank() if self._ranked or self._guided else np.arange(units.n_bits)
         self.steps = self._steps(cost)
         self._settle: int | None = None
         self._starts: tuple[int, Noise] | None = None
@@ -90,9 +90,8 @@ class Plan:
 
     def search(self, gate: Gate, on_start: Callable[[], None]) -> str:
         """Walk, and return why the search ended. ``on_start`` is called before the first step."""
-        ranked_start = not self._uniform and self._given is None
         init: Init = 0.5 if self._given is None else [self._given]
-        if ranked_start:
+        if self._ranked:
             init = ladder(gate, self._ranks, self._effort, self._few)
         kind = GuidedWalk if self._guided else Walk
         walk = kind(gate, self.steps, init, self._costs, np.random.default_rng(self.seed))
@@ -104,12 +103,12 @@ class Plan:
             if self.settings.size_penalty == "auto" and noise.error:
                 row = noise.ranked_starts(gate.history, len(gate.history))[0]
                 size = int(gate.history.rows["weight"][row])
-                ranks = self._ranks if ranked_start else np.zeros_like(self._ranks)
+                ranks = self._ranks if self._ranked else np.zeros_like(self._ranks)
                 gate.set_penalty(noise.penalty(size), noise.surcharges(size, ranks))
                 walk.jump(gate.history.subset(row), "start")
             if isinstance(walk, GuidedWalk):
                 walk.ranks, walk.error, walk.settle = self._ranks, noise.error, self._settle
-                if ranked_start:
+                if self._ranked:
                     grow_small_subsets(gate, self._ranks, self._effort)
 
         self._reason = walk.run(started)
