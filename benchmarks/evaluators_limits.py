@@ -32,8 +32,8 @@ from numba import njit
 from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
-from skl_sls.evaluation._accelerated import accelerate
 from skl_sls.evaluation._problem import make_problem
+from skl_sls.evaluation.accelerated._evaluator import accelerate
 
 ROWS, COLUMNS = 2000, 100
 QUICK_FAMILIES = ("gaussian_nb", "ridge", "lda", "knn")

@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from skl_sls.evaluation._fold_scorer import FoldScorer
 from skl_sls.evaluation._problem import make_problem
+from skl_sls.evaluation.refit._fold_scorer import FoldScorer
 
 N_COLUMNS = 8
 SECONDS = 1.5

@@ -20,7 +20,7 @@ from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 
 from skl_sls import SLS4CFFSelector
-from skl_sls.cost._prior import prior_cost
+from skl_sls._cost_models._prior import prior_cost
 from skl_sls.markov import recommend
 
 DATA_SETS = ("sonar", "gas_drift", "madelon", "bioresponse", "cifar10_10k")

@@ -4,14 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._assess import assess
-    from ._model import SelectedModel
-    from ._selector import SLS4CFFSelector
+    from ._assess import Assessment, assess
+    from ._selector import SelectedModel, SLS4CFFSelector
 
-__all__ = ["SLS4CFFSelector", "SelectedModel", "assess"]
+__version__ = "0.2.0"
+__all__ = ["Assessment", "SLS4CFFSelector", "SelectedModel", "assess"]
 
 # Loaded on first use, so that `skl_sls.search` and `skl_sls.markov` import without scikit-learn.
-_MODULES = {"SLS4CFFSelector": "._selector", "SelectedModel": "._model", "assess": "._assess"}
+_MODULES = {
+    "Assessment": "._assess",
+    "SLS4CFFSelector": "._selector",
+    "SelectedModel": "._selector",
+    "assess": "._assess",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -131,8 +131,8 @@ def forward_uncapped(case, limits):
 
     Its time says nothing about scikit-learn's.
     """
-    from skl_sls.evaluation._accelerated import accelerate
     from skl_sls.evaluation._problem import make_problem
+    from skl_sls.evaluation.accelerated._evaluator import accelerate
 
     mask, best, evals = np.zeros(case.X.shape[1], dtype=bool), -np.inf, 0
     with accelerate(make_problem(case.estimator, case.X, case.y, cv=CV)) as evaluate:

@@ -15,8 +15,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ..datasets._openml import PAPER_IDS, load_openml, resolve_id, sample_rows
-from ..evaluation._table import as_numeric
+from .._data import as_numeric
+from ..datasets import PAPER_IDS, load_openml, resolve_id, sample_rows
 from ._profile import CostProfile
 from ._profiler import profile_cost
 from ._report import cost_report, require_plot_extra

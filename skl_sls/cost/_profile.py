@@ -10,9 +10,18 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ._alternatives import Alternative, ColumnCost, find_better_model
-from ._fit import MIN_TIMINGS, fit_linear, fit_through_origin, intervals, r_squared
-from ._models import LinearCost
+from .._cost_models import (
+    MIN_TIMINGS,
+    Alternative,
+    ColumnCost,
+    LinearCost,
+    find_better_model,
+    fit_linear,
+    fit_through_origin,
+    intervals,
+    r_squared,
+)
+from .._public import public
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +33,7 @@ GOOD_R2 = 0.9
 FAIR_R2 = 0.5
 
 
+@public("skl_sls.cost")
 @dataclass(frozen=True, eq=False, repr=False)
 class CostProfile:
     """What `profile_cost` measured, and the cost models fitted to it. Times are in seconds.

@@ -13,7 +13,7 @@ from ._profile import CostProfile
 from ._timing import Measure, iter_timings
 
 if TYPE_CHECKING:
-    from ..evaluation._problem import Problem
+    from ..evaluation import Problem
 
 
 def profile_cost(
@@ -89,10 +89,10 @@ def profile_cost(
     # The search and the chains import this package, and must not pay for scikit-learn.
     from threadpoolctl import threadpool_limits
 
-    from ..evaluation._problem import make_problem
-    from ..evaluation._table import as_table
-    from ..evaluation._warnings import warnings_once
-    from ..search._parameters import check_parameters, is_count, make_seed
+    from .._checks import check_parameters, is_count, make_seed
+    from .._data import as_table
+    from .._process import warnings_once
+    from ..evaluation import make_problem
 
     check_parameters(max_time=max_time)
     if not is_count(n_sizes) or n_sizes < 2:
@@ -166,9 +166,8 @@ def profile_cost(
 
 
 def _training(problem: "Problem", timer: Callable[[], float]) -> Measure:
-    from ..evaluation._fold_scorer import FoldScorer
-    from ..evaluation._layout import Layout
-    from ..evaluation._restrict import restrict_params
+    from .._data import Layout, restrict_params
+    from ..evaluation import FoldScorer
 
     prepare, layout = FoldScorer(problem).prepare, Layout.of(problem.X)
     target = [] if problem.y is None else [problem.y]
@@ -184,7 +183,7 @@ def _training(problem: "Problem", timer: Callable[[], float]) -> Measure:
 
 
 def _evaluation(problem: "Problem", timer: Callable[[], float]) -> Measure:
-    from ..evaluation._fold_scorer import FoldScorer
+    from ..evaluation import FoldScorer
 
     score = FoldScorer(problem)
 

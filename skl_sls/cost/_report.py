@@ -9,11 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._models import ConstantCost
+from .._cost_models import ConstantCost
 from ._profile import CostProfile
 
 if TYPE_CHECKING:
-    from ..markov._recommend import Recommendation
+    from ..markov import Recommendation
 
 #: The search that the advice is for. The line to paste sets it too.
 SEARCH = {"neighborhood": "auto", "init": "auto"}
@@ -104,16 +104,17 @@ def _picture(profile: CostProfile) -> str:
     from matplotlib import style
     from matplotlib.figure import Figure
 
-    from ..plot import CostFitDisplay
+    from .._drawing import draw_cost_fit
 
     # The page looks the same whatever the user's style. Text as text halves the size.
     with style.context(["default", {"svg.fonttype": "none", "font.size": 10.5}]):
         figure = Figure(figsize=(4.2, 3.9))
         margins = {"left": 0.16, "right": 0.98, "bottom": 0.125, "top": 0.98, "hspace": 0.08}
         top, bottom = figure.subplots(2, sharex=True, height_ratios=[3, 1], gridspec_kw=margins)
-        display = CostFitDisplay(profile)
-        display.plot(top).ax_.set(title="", xlabel="")
-        display.plot(bottom, kind="residuals").ax_.set(title="")
+        draw_cost_fit(top, profile, "fit")
+        draw_cost_fit(bottom, profile, "residuals")
+        top.set(title="", xlabel="")
+        bottom.set(title="")
         figure.align_ylabels()
         image = io.BytesIO()
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})

@@ -1,11 +1,12 @@
 """The timing loop: one random subset for each of many evenly spread sizes."""
 
-import gc
 import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .._process import no_garbage_collection
 
 #: Takes a boolean mask of features; returns seconds, or NaN if that subset could not be timed.
 Measure = Callable[[NDArray[np.bool_]], float]
@@ -35,22 +36,12 @@ def iter_timings(
     with tqdm(sizes.tolist(), desc="Timing subsets", unit="subset", disable=not verbose) as bar:
         for weight in bar:
             mask = subset(weight)
-            seconds = _without_gc(measure, mask)
+            with no_garbage_collection():
+                seconds = measure(mask)
             if not np.isnan(seconds):
                 yield mask, float(seconds)
             if time.monotonic() >= deadline:
                 return
-
-
-def _without_gc(measure: Measure, mask: NDArray[np.bool_]) -> float:
-    """Keep garbage collection out of a timing, as timeit does: a full pass outlasts many fits."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        return measure(mask)
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def time_sizes(

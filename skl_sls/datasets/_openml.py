@@ -12,8 +12,7 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 import pandas as pd
 
-from .._lookup import nearest
-from ..search._parameters import is_count, is_number, make_seed
+from .._checks import is_count, is_number, make_seed, nearest
 from ._files import DESCRIPTION, Table, data_files, read_table
 
 #: Names on OpenML are not unique (46912 is also "Bioresponse"), so these three are pinned.

@@ -1,1 +1,45 @@
-"""Cross-validated scores of column subsets, with the seconds that they took."""
+"""From subsets to fold scores and seconds."""
+
+from ._bits import BitEvaluator, open_evaluator
+from ._family import Unsupported
+from ._generic import GenericEvaluator
+from ._parts import N_PARTS, row_parts
+from ._preprocessing import check_columnwise, unpack
+from ._problem import Problem, fresh_folds, make_problem, make_router, seeded_estimator
+from ._protocol import Evaluator, FoldResult, FoldResults, Request
+from ._readable import blank_the_rest, check_readable, read_columns
+from .accelerated import accelerate, find_family, supported_family
+from .accelerated._evaluator import AcceleratedEvaluator
+from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
+
+__all__ = [
+    "N_PARTS",
+    "AcceleratedEvaluator",
+    "BitEvaluator",
+    "Evaluator",
+    "FoldResult",
+    "FoldResults",
+    "FoldScorer",
+    "GenericEvaluator",
+    "Problem",
+    "Request",
+    "Unsupported",
+    "accelerate",
+    "blank_the_rest",
+    "check_columnwise",
+    "check_readable",
+    "cut_params",
+    "find_family",
+    "fresh_folds",
+    "is_stock",
+    "make_problem",
+    "make_router",
+    "open_evaluator",
+    "parts",
+    "read_columns",
+    "row_parts",
+    "seeded_estimator",
+    "supported_family",
+    "unpack",
+    "unwrapped",
+]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from numpy.typing import NDArray
 
-from ..search._objective import Floats, Indices, Mask
+from .._types import Floats, Indices, Mask
 
 #: The estimator's method whose output the scorer needs.
 Response = Literal["predict", "predict_proba", "decision_function"]

@@ -1,28 +1,33 @@
 """The evaluator for any estimator and any scorer."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from ..search._objective import Batch, Batches, Failure, Floats, Indices, Mask, flipped
-from ._fold_scorer import FoldScorer
+from .._data import FeatureMap
+from .._types import Floats, Indices, Mask
+from ..search import Batch, Batches, Failure, Objective, flipped
 from ._problem import Problem
-from ._task import Outcome, Task, run_task, verdict
-from ._workers import Workers
+from ._protocol import FoldResult, FoldResults, Request
+from .parallel import Workers
+from .refit import FoldScorer, Task, run_task, verdict
 
 
-class _Subset:
+class _PendingSubset:
     """One subset's folds, which may end in any order but are judged in their own."""
 
-    def __init__(self, mask: Mask, n_folds: int, floor: Floats | None, timeout: float | None):
-        self.mask, self.n_folds, self.floor, self.timeout = mask, n_folds, floor, timeout
+    def __init__(self, task: Task) -> None:
+        #: All of the subset's folds as one task.
+        self.task, self.n_folds = task, len(task.folds)
+        self.racing_threshold, self.timeout = task.racing_threshold, task.timeout
         self.n_sent = 0
         #: The first folds, as far as they count.
-        self.outcomes: list[Outcome] = []
+        self.outcomes: list[FoldResult] = []
         self.failure: Failure | None = None
-        self._early: dict[int, Outcome] = {}
+        self._early: dict[int, FoldResult] = {}
 
     @property
     def done(self) -> bool:
@@ -31,9 +36,9 @@ class _Subset:
     @property
     def risk(self) -> int:
         """How many running folds could still make the next one needless by losing the race."""
-        if self.floor is None:
+        if self.racing_threshold is None:
             return 0
-        return int(np.isfinite(self.floor[len(self.outcomes) : self.n_sent]).sum())
+        return int(np.isfinite(self.racing_threshold[len(self.outcomes) : self.n_sent]).sum())
 
     def next_task(self, *, whole: bool) -> Task:
         timeout = self.timeout
@@ -41,14 +46,15 @@ class _Subset:
             timeout -= sum(outcome.seconds for outcome in self.outcomes)
         first = self.n_sent
         self.n_sent = self.n_folds if whole and not first else first + 1
-        floor = self.floor if self.n_sent - first == self.n_folds else None
-        return Task(self.mask, range(first, self.n_sent), floor, timeout)
+        racing_threshold = self.racing_threshold if self.n_sent - first == self.n_folds else None
+        folds = self.task.folds[first : self.n_sent]
+        return self.task._replace(folds=folds, racing_threshold=racing_threshold, timeout=timeout)
 
-    def receive(self, task: Task, outcomes: list[Outcome]) -> None:
-        self._early.update(zip(task.folds, outcomes, strict=False))
+    def receive(self, task: Task, outcomes: list[FoldResult]) -> None:
+        self._early.update(enumerate(outcomes, task.folds.start - self.task.folds.start))
         while not self.done and len(self.outcomes) in self._early:
             self.outcomes.append(self._early.pop(len(self.outcomes)))
-            self.failure = verdict(self.outcomes, self.n_folds, self.floor, self.timeout)
+            self.failure = verdict(self.outcomes, self.n_folds, self.racing_threshold, self.timeout)
 
     def batch(self) -> Batch:
         scores = np.full((1, self.n_folds), np.nan)
@@ -65,6 +71,7 @@ class GenericEvaluator:
     """
 
     name = "generic"
+    refits = True
 
     def __init__(
         self,
@@ -100,16 +107,41 @@ class GenericEvaluator:
         self,
         base: Mask,
         flips: Indices,
-        floor: Floats | None = None,
+        racing_threshold: Floats | None = None,
         *,
         columns: Callable[[Mask], Mask] = np.asarray,
     ) -> Batches:
         """Be an objective over the columns, or over bits that ``columns`` turns into them."""
         masks = (columns(flipped(base, flip)) for flip in flips)
-        waiting = (_Subset(mask, self._n_folds, floor, self._timeout) for mask in masks)
-        begun: deque[_Subset] = deque()
-        for n_left in range(len(flips), 0, -1):
-            if begun or self._workers.worth_using(n_left * self._n_folds):
+        folds = range(self._n_folds)
+        tasks = (Task(mask, folds, racing_threshold, self._timeout) for mask in masks)
+        return (subset.batch() for subset in self._run(tasks, len(flips), self._n_folds))
+
+    def over(self, features: FeatureMap) -> Objective:
+        """Return an objective over the bits of ``features``."""
+        return partial(self, columns=features.columns)
+
+    def score_each(self, requests: Sequence[Request]) -> FoldResults:
+        """Score a subset of its own on each of some folds."""
+        tasks = (
+            Task(one.mask, range(one.fold, one.fold + 1), None, self._timeout, one)
+            for one in requests
+        )
+        for subset in self._run(tasks, len(requests), 1):
+            (result,) = subset.outcomes
+            yield (
+                result._replace(score=np.nan, failure=subset.failure) if subset.failure else result
+            )
+
+    def agrees(self, mask: Mask, real_fold_scores: Floats) -> bool:
+        """Return True, as its scores are the real estimator's."""
+        return True
+
+    def _run(self, tasks: Iterator[Task], n_tasks: int, n_folds: int) -> Iterator[_PendingSubset]:
+        waiting = map(_PendingSubset, tasks)
+        begun: deque[_PendingSubset] = deque()
+        for n_left in range(n_tasks, 0, -1):
+            if begun or self._workers.worth_using(n_left * n_folds):
                 # A short look ahead, since what is finished but not yet handed on can be lost.
                 while len(begun) < min(n_left, 2 * self._workers.size):
                     begun.append(next(waiting))
@@ -119,9 +151,9 @@ class GenericEvaluator:
                 subset = next(waiting)
                 self._run_here(subset)
             self.first_error = self.first_error or subset.outcomes[-1].error
-            yield subset.batch()
+            yield subset
 
-    def _run_here(self, subset: _Subset) -> None:
+    def _run_here(self, subset: _PendingSubset) -> None:
         while not subset.done:
             if subset.n_sent and self._workers.worth_using(self._n_folds - subset.n_sent):
                 self._run_in_workers(deque([subset]), 1)
@@ -131,7 +163,7 @@ class GenericEvaluator:
                 self._workers.note(outcomes)
                 subset.receive(task, outcomes)
 
-    def _run_in_workers(self, begun: deque[_Subset], n_left: int) -> None:
+    def _run_in_workers(self, begun: deque[_PendingSubset], n_left: int) -> None:
         """Keep the workers busy until the first of the ``begun`` subsets is done."""
         workers = self._workers
         while not begun[0].done:

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.metadata_routing import process_routing
 
-from ..search._objective import Floats, Indices, Mask
+from .._types import Floats, Indices, Mask
 from ._family import Unsupported
 
 _SCALERS = (StandardScaler, MinMaxScaler, RobustScaler, MaxAbsScaler)

@@ -1,7 +1,7 @@
 """Everything that decides a subset's score, fixed once for a run."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from inspect import signature
@@ -19,12 +19,9 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import type_of_target
 
-from .._lookup import nearest
-from ..search._objective import Indices
-from ._table import as_table, is_frame
-
-Fold = tuple[Indices, Indices]
-Params = Mapping[str, Any]
+from .._checks import nearest
+from .._data import as_table, is_frame
+from .._types import Fold, Params
 
 
 @dataclass(frozen=True)

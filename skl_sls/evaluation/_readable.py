@@ -8,13 +8,12 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import get_tags
 
-from ..search._objective import NO_FLIP, Mask
+from .._data import Layout, is_frame, is_tame, plain_numbers, survey, take_columns, value_range
+from .._types import Mask
+from ..search import NO_FLIP
 from ._generic import GenericEvaluator
-from ._layout import Layout
-from ._lean import parts
 from ._problem import Problem
-from ._restrict import survey
-from ._table import is_frame, is_tame, plain_numbers, take_columns, value_range
+from .refit import parts
 
 
 def read_columns(problem: Problem) -> Mask:

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..cost._models import Cost
-from ._checks import Floats, check_greedy, check_init, check_neighborhood, check_probabilities
+from .._cost_models import Cost
+from .._types import Floats
+from ._checks import check_greedy, check_init, check_neighborhood, check_probabilities
 from ._landscapes import Landscape, check_landscape
 from ._logs import from_log
 from ._state_space import StateSpace, full_space, lumped_space

@@ -1,19 +1,19 @@
 """Checks of the arguments that landscapes, chains and ``recommend`` share."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from .._checks import check_parameters, is_integer, is_number, is_word
+from .._types import Floats, Mask
+
 Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 
 def check_integer(name: str, value: Any, low: int, high: int) -> None:
     """Raise unless ``value`` is an integer from ``low`` to ``high``."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    if not (is_integer(value) and low <= value <= high):
         raise ValueError(f"{name} must be an integer from {low} to {high:,}, got {value!r}.")
 
 
@@ -30,7 +30,7 @@ def check_probabilities(name: str, value: ArrayLike) -> Floats:
     return array
 
 
-def check_greedy(greedy: ArrayLike) -> Flags:
+def check_greedy(greedy: ArrayLike) -> Mask:
     """Return where ``greedy`` is ``"soft"``."""
     flags = np.asarray(greedy, dtype=object)
     if not all(flag in ("strict", "soft") for flag in flags.flat):
@@ -40,19 +40,16 @@ def check_greedy(greedy: ArrayLike) -> Flags:
 
 def check_neighborhood(neighborhood: Any, n_bits: int) -> int | None:
     """Return how many neighbours a Greedy step scores, or None for first choice."""
-    if isinstance(neighborhood, str) and neighborhood in ("full", "first"):
+    check_parameters(neighborhood=neighborhood)
+    if isinstance(neighborhood, str):
         return n_bits if neighborhood == "full" else None
-    if isinstance(neighborhood, Integral) and neighborhood is not True and int(neighborhood) > 0:
-        return min(int(neighborhood), n_bits)
-    raise ValueError(
-        f"neighborhood must be 'full', 'first' or a positive integer, got {neighborhood!r}."
-    )
+    return min(int(neighborhood), n_bits)
 
 
 def check_init(init: Any, names: str = "'uniform'") -> float:
     """Return the probability that a restart sets each bit; ``names`` is for the message."""
-    if isinstance(init, str) and init == "uniform":
+    if is_word(init, "uniform"):
         return 0.5
-    if isinstance(init, Real) and 0 < float(init) < 1:
+    if is_number(init) and 0 < init < 1:
         return float(init)
     raise ValueError(f"init must be {names} or a number strictly between 0 and 1, got {init!r}.")

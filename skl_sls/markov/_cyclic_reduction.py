@@ -8,7 +8,7 @@ digit is lost however rarely the target is hit.
 
 import numpy as np
 
-from ._checks import Floats
+from .._types import Floats
 from ._logs import log_sum
 
 

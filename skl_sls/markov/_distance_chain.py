@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..cost._models import Cost, LinearCost
-from ._checks import Flags, Floats, Ints
+from .._cost_models import Cost, LinearCost
+from .._types import Floats, Mask
+from ._checks import Ints
 from ._cyclic_reduction import log_cost_and_hit
 from ._landscapes import DistanceLandscape
 from ._logs import log, log_sum
@@ -46,14 +47,14 @@ class DistanceChain:
         self.class_cost = log_cost[beside]
         self.restart_cost = log_sum(self.log_start + log_cost, axis=0)
 
-    def log_hitting_time(self, noise_prob: Floats, restart_prob: Floats, soft: Flags) -> Floats:
+    def log_hitting_time(self, noise_prob: Floats, restart_prob: Floats, soft: Mask) -> Floats:
         """Return the log of the expected cost, with a row a landscape and a column a setting."""
         spent, hit = self._one_try(noise_prob, restart_prob, soft)
         # Restarts cut the search into independent tries, of which it takes 1 / hit.
         return np.subtract(spent, hit, out=np.full_like(hit, np.inf), where=hit > -np.inf)
 
     def _one_try(
-        self, noise_prob: Floats, restart_prob: Floats, soft: Flags
+        self, noise_prob: Floats, restart_prob: Floats, soft: Mask
     ) -> tuple[Floats, Floats]:
         """Return the logs of the cost up to the first restart, and of the chance to hit by then."""
         down, up = self.steps.log_moves(noise_prob, restart_prob, soft)
@@ -106,7 +107,7 @@ class LinearShellChain(ShellChain):
         self.sign = np.sign(density - 0.5)
 
     def _one_try(
-        self, noise_prob: Floats, restart_prob: Floats, soft: Flags
+        self, noise_prob: Floats, restart_prob: Floats, soft: Mask
     ) -> tuple[Floats, Floats]:
         spent, hit = super()._one_try(noise_prob, restart_prob, soft)
         share = 1 / np.maximum(self.count, 1)

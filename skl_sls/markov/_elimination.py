@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from ._checks import Floats, Ints
+from .._types import Floats
+from ._checks import Ints
 from ._logs import log
 
 

@@ -12,7 +12,7 @@ from math import ceil
 
 import numpy as np
 
-from ._checks import Floats
+from .._types import Floats
 from ._distance_chain import DistanceChain
 from ._logs import log, log_sum
 from ._shells import log_shell_sums, mean_weights
@@ -47,7 +47,7 @@ _SHAPES = (
 
 
 @dataclass(frozen=True)
-class Family:
+class LandscapeFamily:
     """The chain of the four landscapes, and what it stands for."""
 
     chain: DistanceChain
@@ -56,7 +56,7 @@ class Family:
     assumptions: str
 
 
-def cold_family(log_costs: Floats, sample_size: int | None, density: float) -> Family:
+def cold_family(log_costs: Floats, sample_size: int | None, density: float) -> LandscapeFamily:
     """Return the family for restarts that set each bit with probability ``density``.
 
     A wide problem is shrunk to fewer bits, with the same shares of set and of wrong bits and the
@@ -85,10 +85,10 @@ def cold_family(log_costs: Floats, sample_size: int | None, density: float) -> F
     if stride > 1:
         assumptions += f" Solved on a scale model of {n_bits} bits."
     chain = _chain(log_cost[radius:], log_start[radius:], radius, n_bits, sample_size)
-    return Family(chain, stride, assumptions)
+    return LandscapeFamily(chain, stride, assumptions)
 
 
-def warm_family(log_costs: Floats, sample_size: int | None) -> Family:
+def warm_family(log_costs: Floats, sample_size: int | None) -> LandscapeFamily:
     """Return the family for restarts a few flips from the best subset so far.
 
     The chain has no memory of a best subset, so it models one round: from there to a better one.
@@ -107,7 +107,7 @@ def warm_family(log_costs: Floats, sample_size: int | None) -> Family:
         f"are drawn uniformly from {n_bits} flips, of which the last step has {radius + 1} to take."
     )
     chain = _chain(log_cost, log(starts / starts.sum()), radius, n_bits, sample_size)
-    return Family(chain, 1.0, assumptions)
+    return LandscapeFamily(chain, 1.0, assumptions)
 
 
 def _radius(start_distance: float) -> int:

@@ -5,22 +5,16 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..cost._models import ConstantCost, Cost, LinearCost
-from ._checks import (
-    Flags,
-    Floats,
-    check_greedy,
-    check_init,
-    check_neighborhood,
-    check_probabilities,
-)
+from .._cost_models import ConstantCost, Cost, LinearCost
+from .._types import Floats, Mask
+from ._checks import check_greedy, check_init, check_neighborhood, check_probabilities
 from ._distance_chain import LinearShellChain, ShellChain
 from ._landscapes import DistanceLandscape, Landscape, check_landscape
 from ._logs import from_log
 from ._state_space import full_space, lumped_space
 
 #: From vectors of Pn, Pr and "Greedy is soft" to the log of each setting's expected cost.
-Solver = Callable[[Floats, Floats, Flags], Floats]
+Solver = Callable[[Floats, Floats, Mask], Floats]
 
 #: Shells times settings in one pass: it bounds the memory, and keeps the arrays in the cache.
 _BLOCK = 2**16
@@ -107,7 +101,7 @@ def cheapest_solver(
 def _in_blocks(chain: ShellChain) -> Solver:
     size = max(_BLOCK // len(chain.log_start), 8)
 
-    def solve(noise_prob: Floats, restart_prob: Floats, soft: Flags) -> Floats:
+    def solve(noise_prob: Floats, restart_prob: Floats, soft: Mask) -> Floats:
         result = np.empty(len(soft))
         for start in range(0, len(soft), size):
             part = slice(start, start + size)

@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import Flags, Floats, Ints, check_integer
+from .._public import public
+from .._types import Floats, Mask
+from ._checks import Ints, check_integer
 
 #: Up to here the cosine trap's numerators are exact in float64, and so are its ties.
 MAX_BITS = 10_000_000
 
 
-def _check_bits(bits: ArrayLike, n_bits: int) -> Flags:
+def _check_bits(bits: ArrayLike, n_bits: int) -> Mask:
     array = np.asarray(bits)
     if array.shape[-1:] != (n_bits,):
         raise ValueError(f"bits must hold {n_bits} values, got shape {array.shape}.")
@@ -40,7 +42,7 @@ class DistanceLandscape:
         return self._fitness(np.arange(self.n_bits + 1))
 
     @cached_property
-    def optimum(self) -> Flags:
+    def optimum(self) -> Mask:
         """The best bit string: its first ``optimum_weight`` bits are set."""
         return np.arange(self.n_bits) < self.optimum_weight
 
@@ -54,6 +56,7 @@ class DistanceLandscape:
         return self.by_distance[(_check_bits(bits, self.n_bits) != self.optimum).sum(axis=-1)]
 
 
+@public("skl_sls.markov")
 @dataclass(frozen=True)
 class CosineTrap(DistanceLandscape):
     """The paper's Eq. 2: a local optimum at every even distance, on a deceptive slope.
@@ -93,6 +96,7 @@ class CosineTrap(DistanceLandscape):
         return np.where(distance <= n - z, near, far)
 
 
+@public("skl_sls.markov")
 @dataclass(frozen=True)
 class Hurdle(DistanceLandscape):
     """The paper's Eq. 3: a local optimum every ``width`` flips on the way to the optimum.
@@ -124,6 +128,7 @@ class Hurdle(DistanceLandscape):
         return (-distance // self.width * self.width - distance % self.width) / self.width
 
 
+@public("skl_sls.markov")
 @dataclass(frozen=True)
 class OneMax(DistanceLandscape):
     """The number of bits that agree with the optimum: one slope and no local optimum.
@@ -148,6 +153,7 @@ class OneMax(DistanceLandscape):
         return (self.n_bits - distance).astype(float)
 
 
+@public("skl_sls.markov")
 class TabulatedLandscape:
     """Any landscape, given by the score of every bit string.
 

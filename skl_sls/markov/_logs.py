@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..cost._models import Cost, ExponentialCost, cost_table
-from ._checks import Floats
+from .._cost_models import Cost, ExponentialCost, cost_table
+from .._types import Floats
 
 
 def log(value: ArrayLike) -> Floats:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._checks import Flags, Floats, Ints
+from .._types import Floats, Mask
+from ._checks import Ints
 
 NOISE_PROBS = np.array([0, 0.003, 0.01, 0.02, *np.arange(1, 21) / 20])
 #: Settings count as about equally good while their worst regret is within this factor.
@@ -33,7 +34,7 @@ def restart_probs(decades: int) -> Floats:
 
 
 def minimax(
-    log_costs: Callable[[Floats, Floats, Flags], Floats], restarts: Floats, skip: int = 1
+    log_costs: Callable[[Floats, Floats, Mask], Floats], restarts: Floats, skip: int = 1
 ) -> Minimax:
     """Search the grid of ``NOISE_PROBS``, ``restarts`` and both Greedy flags.
 
@@ -78,5 +79,5 @@ def minimax(
     )
 
 
-def _is_coarse(index: Ints, skip: int) -> Flags:
+def _is_coarse(index: Ints, skip: int) -> Mask:
     return (index % skip == 0) | (index == index.max())

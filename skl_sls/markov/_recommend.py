@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..cost._models import Cost
-from ._checks import Floats, check_init, check_integer, check_neighborhood
+from .._cost_models import Cost
+from .._public import public
+from .._types import Floats
+from ._checks import check_init, check_integer, check_neighborhood
 from ._family import cold_family, warm_family
 from ._hitting_time import cheapest_solver
 from ._landscapes import MAX_BITS, DistanceLandscape, Landscape, check_landscape
@@ -19,6 +21,7 @@ from ._minimax import Minimax, minimax, restart_probs
 _WHOLE_GRID_BITS = 500
 
 
+@public("skl_sls.markov")
 @dataclass(frozen=True)
 class Recommendation:
     """The settings that :func:`recommend` chose, which also describes the attributes."""

@@ -7,8 +7,8 @@ A string that lacks ``i`` of the optimum's ``k`` ones and has ``j`` others lies 
 import numpy as np
 from scipy.special import gammaln
 
-from ..cost._models import ConstantCost, Cost, LinearCost, QuadraticCost
-from ._checks import Floats
+from .._cost_models import ConstantCost, Cost, LinearCost, QuadraticCost
+from .._types import Floats
 from ._logs import log, log_cost_table, log_sum
 
 _BLOCK = 2**17

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..cost._models import Cost
-from ._checks import Flags, Floats, Ints
+from .._cost_models import Cost
+from .._types import Floats, Mask
+from ._checks import Ints
 from ._elimination import eliminate
 from ._iteration import iterate
 from ._landscapes import DistanceLandscape, Landscape
@@ -25,17 +26,17 @@ _WIDE_LEVEL = 70
 class StateSpace:
     """All that a chain holds apart from Pn, Pr and the Greedy flag."""
 
-    states: Ints | Flags
+    states: Ints | Mask
     #: The state in each class of neighbours, with the classes on the first axis.
     neighbors: Ints
     steps: Steps
     log_cost: Floats
     log_start: Floats
-    is_target: Flags
+    is_target: Mask
     #: Every flip changes the level by one.
     level: Ints
 
-    def moves(self, noise_prob: Floats, restart_prob: Floats, soft: Flags) -> csr_array:
+    def moves(self, noise_prob: Floats, restart_prob: Floats, soft: Mask) -> csr_array:
         """Return the chances of the Greedy and Noise moves; none leaves a target."""
         chance = np.exp(self.steps.log_moves(noise_prob, restart_prob, soft)) * ~self.is_target
         kind, state = np.nonzero(chance)
@@ -49,7 +50,7 @@ class StateSpace:
         cost = self.steps.log_cost(class_cost, restart_cost, noise_prob, restart_prob)
         return np.where(self.is_target, -np.inf, cost)
 
-    def log_passage_costs(self, noise_prob: Floats, restart_prob: Floats, soft: Flags) -> Floats:
+    def log_passage_costs(self, noise_prob: Floats, restart_prob: Floats, soft: Mask) -> Floats:
         """Return the log of Eq. 6 for each state."""
         moves = self.moves(noise_prob, restart_prob, soft)
         lost = np.zeros_like(self.is_target)
@@ -63,7 +64,7 @@ class StateSpace:
         """Return the log of a mean over the starts."""
         return log_sum(self.log_start + log_values)
 
-    def _solve(self, moves: csr_array, restart: float, log_cost: Floats, live: Flags) -> Floats:
+    def _solve(self, moves: csr_array, restart: float, log_cost: Floats, live: Mask) -> Floats:
         """Solve for the ``live`` states, whose moves lead to each other or to a target."""
         if live.any() and np.bincount(self.level).max() >= _WIDE_LEVEL:
             rows, restarts = moves[live], restart * np.exp(self.log_start[live])
@@ -83,7 +84,7 @@ class StateSpace:
         return np.logaddexp(spent, missed + self.log_mean(spent) - self.log_mean(hit))
 
 
-def _can_reach(moves: csr_array, goal: Flags) -> Flags:
+def _can_reach(moves: csr_array, goal: Mask) -> Mask:
     """Return the states from which some path leads into ``goal``."""
     while ((wider := goal | (moves @ goal > 0)) != goal).any():
         goal = wider

@@ -8,7 +8,8 @@ chain of distances. Arrays have the classes on their first axis.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import Floats, Ints
+from .._types import Floats
+from ._checks import Ints
 from ._logs import log, log_sum
 
 

@@ -6,14 +6,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..cost._models import Cost
-from ..markov import hitting_time, recommend
-from ..markov._checks import Floats
-from ..markov._landscapes import check_landscape
-from ..markov._logs import from_log
-from ..markov._minimax import NOISE_PROBS, restart_probs
-from ..markov._recommend import Recommendation, for_family
-from ._axes import axes_or_new, log_x
+from .._cost_models import Cost
+from .._drawing import axes_or_new, log_x
+from .._types import Floats
+from ..markov import (
+    NOISE_PROBS,
+    Recommendation,
+    check_landscape,
+    for_family,
+    from_log,
+    hitting_time,
+    recommend,
+    restart_probs,
+)
 
 _NOISE_PROBS = np.arange(21) / 20
 #: Colours span at most this many powers of ten above the cheapest setting.

@@ -7,9 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from .._assess import assess
-from .._assessment import Assessment, short_name
-from ._axes import axes_or_new
+from .._assess import Assessment, assess, short_name
+from .._drawing import axes_or_new
 
 
 class FrequencyDisplay:

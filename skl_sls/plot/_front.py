@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ._axes import axes_or_new, check_fitted_selector, log_x, whole_numbers
+from .._drawing import axes_or_new, log_x, whole_numbers
+from ._checks import check_fitted_selector
 
 _MAX_MARKERS = 100
 

@@ -2,23 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from time import perf_counter
 from typing import Any
 
-from ._objective import Mask
-
-#: Each tells the seconds that this process has spent on something that no search should pay for.
-OFF_THE_CLOCK: list[Callable[[], float]] = []
-
-
-def _clock() -> float:
-    return perf_counter() - sum(seconds() for seconds in OFF_THE_CLOCK)
+from .._clock import stopwatch
+from .._public import public
+from .._types import Mask
 
 
 class Stop(Exception):
     """Ends the search. The argument is the reason that users see."""
 
 
+@public("skl_sls.search")
 @dataclass(frozen=True)
 class Progress:
     """What a callback sees after each batch of evaluations.
@@ -62,11 +57,8 @@ class Budget:
     target_score: float | None = None
     #: Stops the search by returning a true value.
     callback: Callable[[Progress], Any] | None = None
-    started: float = field(default_factory=_clock)
-
-    def elapsed(self) -> float:
-        """Return the seconds since the start."""
-        return _clock() - self.started
+    #: Gives the seconds since the start.
+    elapsed: Callable[[], float] = field(default_factory=stopwatch)
 
     def check_time(self) -> None:
         """Stop if the time is up."""

@@ -5,7 +5,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from ._objective import Indices, Mask
+from .._types import Indices, Mask
 
 Keys = NDArray[np.uint64]
 

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from .._types import Floats, Indices, Mask
 from ._budget import Budget, Progress, Stop
 from ._cache import Cache
 from ._history import History
-from ._objective import NO_FLIP, Batch, Floats, Indices, Mask, Objective, flipped
+from ._objective import NO_FLIP, Batch, Objective, flipped
 from ._space import Space
-
-ITSELF = np.array([NO_FLIP])
 
 # Steps that find everything cached spend no budget, so they draw on an allowance that each new
 # evaluation tops up. With a target the user is waiting for a hit, however rare new subsets are.
@@ -40,7 +39,7 @@ class Gate:
         self.best = np.zeros(space.n_bits, dtype=bool)
         self.best_value = -np.inf
         self.max_idle = _IDLE_STEPS if budget.target_score is None else _IDLE_STEPS_WITH_TARGET
-        #: Steps that reached nothing new, less the credit for evaluations.
+        #: StepSettings that reached nothing new, less the credit for evaluations.
         self.idle = 0
         self._cache = Cache(space.n_bits)
         # By bit, with a last entry for NO_FLIP, and summed by row.
@@ -66,7 +65,7 @@ class Gate:
         move: str,
         *,
         seed: int | None = None,
-        floor: Floats | None = None,
+        racing_threshold: Floats | None = None,
     ) -> Floats:
         """Return the value of ``base`` with each of the distinct ``flips``, or raise `Stop`."""
         keys = self._cache.keys(base, flips)
@@ -76,7 +75,7 @@ class Gate:
             if self.budget.max_evals is not None:
                 new = new[: self.budget.max_evals - len(self.history)]
             rows[new] = np.arange(len(self.history), len(self.history) + new.size)
-            self._evaluate(base, flips[new], move, seed, floor)
+            self._evaluate(base, flips[new], move, seed, racing_threshold)
             self._cache.add(keys[new], rows[new[0]])
         return _values(self.history.rows["score"][rows], self.charges(rows))
 
@@ -106,7 +105,12 @@ class Gate:
         return reached if reached.size else ranked
 
     def _evaluate(
-        self, base: Mask, flips: Indices, move: str, seed: int | None, floor: Floats | None
+        self,
+        base: Mask,
+        flips: Indices,
+        move: str,
+        seed: int | None,
+        racing_threshold: Floats | None,
     ) -> None:
         position = self.history.bases.add(base, seed)
         signs = np.where(base[flips], -1, 1) * (flips != NO_FLIP)
@@ -115,7 +119,7 @@ class Gate:
             sums = self._surcharges[:-1][base].sum() + signs * self._surcharges[flips]
             self._surcharged.frombytes(sums.tobytes())
         self.idle = max(0, self.idle - _IDLE_STEPS_PER_EVAL * len(flips))
-        with closing(self.objective(base, flips, floor)) as batches:
+        with closing(self.objective(base, flips, racing_threshold)) as batches:
             for batch in batches:
                 self._record(base, position, flips, weights, move, batch)
                 flips, weights = flips[len(batch.folds) :], weights[len(batch.folds) :]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._types import Floats, Indices, Mask
 from ._budget import Stop
-from ._gate import ITSELF
-from ._objective import Floats, Indices, Mask
+from ._objective import ITSELF
 from ._walk import Walk
 
 #: A gain of fewer standard errors than this is no progress.
@@ -49,14 +49,14 @@ class GuidedWalk(Walk):
         super().greedy()
         mask = self._joined
         if mask is not None and self.space.min_weight <= mask.sum() <= self.space.max_weight:
-            value = self.gate.values(mask, ITSELF, "greedy", floor=self._floor(mask))[0]
+            value = self.gate.values(mask, ITSELF, "greedy", racing_threshold=self._floor(mask))[0]
             if value > self.value:
                 self.mask, self.value = mask, value
 
     def look(self, base: Mask, flips: Indices, move: str) -> Floats:
         """Return the values of some neighbours. A Noise step must land, so it is not raced."""
-        floor = self._floor(base) if move == "greedy" else None
-        values = self.gate.values(base, flips, move, floor=floor)
+        racing_threshold = self._floor(base) if move == "greedy" else None
+        values = self.gate.values(base, flips, move, racing_threshold=racing_threshold)
         better = flips[values > self.value]
         self._joined = None
         if len(better) > 1:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ._objective import STATUSES, Batch, Failure, Floats, Indices, Mask, flipped
+from .._types import Floats, Indices, Mask
+from ._objective import STATUSES, Batch, Failure, flipped
 from ._subsets import SubsetList
 
 if TYPE_CHECKING:
@@ -42,9 +43,6 @@ class History:
 
     def __len__(self) -> int:
         return self._length
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_rows": self.rows}
 
     def to_plain(self) -> dict[str, Any]:
         """Return the rows and built-in types. Stored selectors hold this: its meaning is fixed."""

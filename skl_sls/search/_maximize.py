@@ -1,21 +1,24 @@
 """The search for any function of a bit string."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..cost._models import ConstantCost, Cost, cost_table
+from .._checks import check_parameters, is_number, is_word, make_seed
+from .._clock import stopwatch
+from .._cost_models import ConstantCost, Cost, cost_table
+from .._public import public
+from .._types import Floats, Indices, Mask
 from ._budget import Budget, Progress
 from ._gate import Gate
 from ._history import History
-from ._objective import Batch, Batches, Floats, Indices, Mask, Objective, flipped
-from ._parameters import check_parameters, is_number, is_word, make_seed
+from ._objective import Batch, Batches, Objective, flipped
 from ._space import Space
-from ._walk import Init, Steps, Walk
+from ._walk import Init, StepSettings, Walk
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +27,7 @@ _AUTO_EVALS = 100_000
 _BATCH_SECONDS = 0.005
 
 
+@public("skl_sls.search")
 @dataclass(frozen=True, eq=False)
 class SearchResult:
     """What `maximize` found.
@@ -69,6 +73,16 @@ class SearchResult:
     def get_subset(self, row: int) -> Mask:
         """Return the string in a row of `history`."""
         return self._record.subset(row)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return state | {"_record": self._record.to_plain()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        record = state["_record"]
+        # Version 1 pickled the History itself.
+        history = record if isinstance(record, History) else History.from_plain(record)
+        self.__dict__.update(state, _record=history)
 
 
 def maximize(
@@ -155,11 +169,11 @@ def maximize(
     check_parameters(allow_auto=True, max_evals=max_evals)
     if isinstance(max_evals, str):
         max_evals = _AUTO_EVALS if max_time is None and patience is None else None
-    budget = Budget(max_evals, max_time, patience, target_score, callback)
+    budget = Budget(max_evals, max_time, patience, target_score, callback, stopwatch())
     gate = Gate(_as_objective(fitness, budget), Space(n_bits, 0, n_bits), budget)
     walk = Walk(
         gate,
-        Steps(noise_prob, restart_prob, greedy, neighborhood),
+        StepSettings(noise_prob, restart_prob, greedy, neighborhood),
         _check_init(init, n_bits),
         cost_table(ConstantCost() if cost is None else cost, n_bits),
         np.random.default_rng(make_seed(random_state)),
@@ -197,7 +211,7 @@ def _as_objective(fitness: Callable[[Mask], float], budget: Budget) -> Objective
     span = _BATCH_SECONDS if budget.callback is None and budget.patience is None else 0.0
     target = np.inf if budget.target_score is None else budget.target_score
 
-    def objective(base: Mask, flips: Indices, floor: Floats | None = None) -> Batches:
+    def objective(base: Mask, flips: Indices, racing_threshold: Floats | None = None) -> Batches:
         scores, clock = [], [perf_counter()]
         for done, flip in enumerate(flips.tolist(), 1):
             scores.append(float(fitness(flipped(base, flip))))

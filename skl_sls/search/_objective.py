@@ -4,14 +4,12 @@ from collections.abc import Generator, Mapping
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]
-Indices = NDArray[np.intp]
-Floats = NDArray[np.float64]
+from .._types import Floats, Indices, Mask
 
 #: The flip that stands for the base subset itself.
 NO_FLIP = -1
+ITSELF = np.array([NO_FLIP], dtype=np.intp)
 
 #: How an evaluation can end. Only ``"ok"`` has a score. The history stores positions in this tuple.
 STATUSES = ("ok", "failed", "timeout", "raced")
@@ -40,14 +38,16 @@ Batches = Generator[Batch, None, None]
 class Objective(Protocol):
     """Scores a neighbourhood."""
 
-    def __call__(self, base: Mask, flips: Indices, floor: Floats | None = None) -> Batches:
+    def __call__(
+        self, base: Mask, flips: Indices, racing_threshold: Floats | None = None
+    ) -> Batches:
         """Score ``base`` with each one of ``flips`` flipped in turn.
 
         Results come in the order of ``flips``, in batches that are quick enough for the caller to
         stop between them, which it does by closing the generator. Neither side changes ``base``.
 
-        With a ``floor``, a subset may be dropped as ``"raced"`` at the first fold ``i`` where the
-        sum of its scores so far is under ``floor[i]``.
+        With a ``racing_threshold``, a subset may be dropped as ``"raced"`` at the first fold ``i``
+        where the sum of its scores so far is under ``racing_threshold[i]``.
         """
 
 

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from ._objective import Floats, Indices, Mask
+from .._types import Floats, Indices, Mask
 
 
 @dataclass(frozen=True)

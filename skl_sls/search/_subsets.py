@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._objective import Mask
+from .._types import Mask
 from ._space import random_subset
 
 _FLIPS, _BITS, _SEED = range(3)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._types import Floats, Indices, Mask
 from ._budget import Stop
-from ._gate import ITSELF, Gate
-from ._objective import Floats, Indices, Mask, flipped
+from ._gate import Gate
+from ._objective import ITSELF, flipped
 from ._space import random_subset
 
 #: The filter F. A number is the chance that a start or a restart sets each bit. With subsets, the
@@ -19,7 +20,7 @@ _FAILED_STARTS = 25
 
 
 @dataclass(frozen=True)
-class Steps:
+class StepSettings:
     """How a walk moves."""
 
     noise_prob: float
@@ -32,7 +33,7 @@ class Walk:
     """Chooses Greedy, Noise and Restart steps at random until the gate stops it."""
 
     def __init__(
-        self, gate: Gate, steps: Steps, init: Init, costs: Floats, rng: np.random.Generator
+        self, gate: Gate, steps: StepSettings, init: Init, costs: Floats, rng: np.random.Generator
     ) -> None:
         self.gate = gate
         self.space = gate.space

@@ -4,10 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..evaluation._family import Unsupported
-from ..evaluation._preprocessing import check_columnwise, unpack
-from ..evaluation._problem import Problem
-from ..evaluation.families import find_family
+from ..evaluation import Problem, Unsupported, check_columnwise, find_family, unpack
 
 
 @dataclass(frozen=True)

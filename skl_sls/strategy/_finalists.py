@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..search._gate import ITSELF, Gate
-from ..search._objective import Indices, Objective
+from .._types import Indices
+from ..search import ITSELF, Gate, Objective
 from ._effort import Effort
 from ._noise import Noise
 

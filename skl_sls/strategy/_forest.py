@@ -5,12 +5,9 @@ in one vector pass over its rows. scikit-learn's forest would take longer than t
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..evaluation._kernel import kernel
-from ..search._objective import Floats, Indices
-
-Singles = NDArray[np.float32]
+from .._kernel import kernel
+from .._types import Floats, Indices, Singles
 
 _MIN_SPLIT = 10
 _SHUFFLES = 6

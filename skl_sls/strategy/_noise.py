@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..search._history import History
-from ..search._objective import Floats, Indices
+from .._types import Floats, Indices
+from ..search import History
 
 #: Doubling the start's size must gain about this many standard errors.
 _PENALTY = 0.5

@@ -8,18 +8,13 @@ from typing import Any
 import numpy as np
 from pandas.api.types import is_list_like
 
-from .._units import ColumnFinder, Units
-from ..cost._models import Cost, cost_table
-from ..evaluation._problem import Fold, Problem, fresh_folds
-from ..evaluation._table import as_numeric, column_names, take_columns
+from .._checks import is_word
+from .._cost_models import Cost, cost_table
+from .._data import ColumnFinder, FeatureMap, as_numeric, column_names, take_columns
+from .._types import Fold, Indices, Mask
+from ..evaluation import Problem, fresh_folds
 from ..markov import recommend
-from ..search._budget import Budget
-from ..search._gate import Gate
-from ..search._guided import GuidedWalk
-from ..search._objective import Indices, Mask, Objective
-from ..search._parameters import is_word
-from ..search._space import Space
-from ..search._walk import Init, Steps, Walk
+from ..search import Budget, Gate, GuidedWalk, Init, Objective, Space, StepSettings, Walk
 from ._effort import COSTLY, effort_for
 from ._finalists import compare, nominate
 from ._noise import Noise
@@ -54,7 +49,7 @@ class Plan:
     """One fit's search. It depends on the seed and the scores alone, never on the clock."""
 
     def __init__(
-        self, problem: Problem, units: Units, settings: Settings, cost: Cost, seed: int
+        self, problem: Problem, units: FeatureMap, settings: Settings, cost: Cost, seed: int
     ) -> None:
         self.problem, self.units, self.settings, self.seed = problem, units, settings, seed
         self.space = Space(units.n_bits, units.min_weight, units.max_weight)
@@ -131,7 +126,7 @@ class Plan:
         repeats = 1 if self.problem.X.shape[0] > _MANY_ROWS else 2
         return fresh_folds(self.problem, repeats, self.seed)
 
-    def _steps(self, cost: Cost) -> Steps:
+    def _steps(self, cost: Cost) -> StepSettings:
         settings = self.settings
         neighborhood = self._effort.neighbours if self._guided else settings.neighborhood
         steps = {name: getattr(settings, name) for name in ("noise_prob", "restart_prob", "greedy")}
@@ -139,7 +134,7 @@ class Plan:
             init = "uniform" if self._uniform else "auto"
             advice = recommend(cost, self.units.n_bits, neighborhood=neighborhood, init=init)
             steps = {k: advice.params[k] if v == "auto" else v for k, v in steps.items()}
-        return Steps(neighborhood=neighborhood, **steps)
+        return StepSettings(neighborhood=neighborhood, **steps)
 
     def _auto_evals(self, accelerated: bool) -> int:
         n_rows, neighborhood = self.problem.X.shape[0], self.steps.neighborhood

@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.special import betainc
 from sklearn.base import is_classifier
 
-from ..evaluation._problem import Problem
-from ..evaluation._table import as_numeric, take_rows
-from ..search._objective import Floats, Indices
+from .._data import as_numeric, take_rows
+from .._types import Floats, Indices
+from ..evaluation import Problem
 
 _MAX_ROWS = 3000
 #: The forest sees as many of the best columns by the F statistic as fit in this many cells.
@@ -38,7 +38,7 @@ def rank_columns(problem: Problem, rng: np.random.Generator) -> Ranking:
 
     Columns that matter only together show once the noise around them has thinned out.
     """
-    from ._forest import importances  # Loads numba.
+    from ._forest import importances
 
     X, y = problem.X, problem.y
     if X.shape[0] > _MAX_ROWS:

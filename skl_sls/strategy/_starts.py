@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..search._gate import ITSELF, Gate
-from ..search._objective import Indices, Mask, flipped
+from .._types import Indices, Mask
+from ..search import ITSELF, Gate, flipped
 from ._effort import Effort
 
 #: The ladder goes at least this high.

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.optimize import nnls
 
+from skl_sls._cost_models._fit import fit_linear
+from skl_sls._cost_models._models import cost_table
+from skl_sls._cost_models._prior import prior_cost
 from skl_sls.cost import ConstantCost, ExponentialCost, LinearCost, QuadraticCost
-from skl_sls.cost._fit import fit_linear
-from skl_sls.cost._models import cost_table
-from skl_sls.cost._prior import prior_cost
 
 
 @pytest.mark.parametrize(
@@ -71,7 +70,7 @@ def test_the_cost_package_imports_no_heavy_library():
 import sys, types
 sys.modules["skl_sls"] = package = types.ModuleType("skl_sls")
 package.__path__ = [{str(Path(sys.modules["skl_sls"].__file__).parent)!r}]
-import skl_sls.cost, skl_sls.cost._prior
+import skl_sls.cost
 print(*{{"sklearn", "matplotlib", "scipy", "pandas", "jinja2"}} & set(sys.modules))
 """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)

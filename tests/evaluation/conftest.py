@@ -8,9 +8,9 @@ import pytest
 from sklearn.model_selection import cross_val_score
 from sklearn.utils import _safe_indexing
 
-from skl_sls.evaluation._accelerated import accelerate
 from skl_sls.evaluation._problem import make_problem
-from skl_sls.evaluation.families import find_family
+from skl_sls.evaluation.accelerated._evaluator import accelerate
+from skl_sls.evaluation.accelerated._families import find_family
 from skl_sls.search._objective import NO_FLIP, flipped
 
 

@@ -9,8 +9,7 @@ import warnings
 import numpy as np
 import psutil
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from joblib import cpu_count, parallel_config
 from sklearn import config_context, get_config
 from sklearn.datasets import load_iris
@@ -19,9 +18,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
+from skl_sls._process import warnings_once
 from skl_sls.evaluation._generic import GenericEvaluator
 from skl_sls.evaluation._problem import make_problem
-from skl_sls.evaluation._warnings import warnings_once
 from skl_sls.search._objective import NO_FLIP, flipped
 
 X, y = load_iris(return_X_y=True, as_frame=True)
@@ -67,8 +66,10 @@ def test_the_folds_of_one_subset_use_both_workers(tmp_path):
 
 
 def test_cheap_work_by_scikit_learn_alone_starts_no_workers(monkeypatch):
-    monkeypatch.setattr("skl_sls.evaluation._task.perf_counter", iter(np.arange(99) / 1e4).__next__)
-    monkeypatch.setattr("skl_sls.evaluation._workers.JoblibPool", None)
+    monkeypatch.setattr(
+        "skl_sls.evaluation.refit._task.perf_counter", iter(np.arange(99) / 1e4).__next__
+    )
+    monkeypatch.setattr("skl_sls.evaluation.parallel._workers.JoblibPool", None)
     np.testing.assert_array_equal(evaluate("accuracy", n_jobs=2)[0], reference())
 
 
@@ -81,7 +82,7 @@ def test_slow_work_moves_to_the_workers_with_the_same_scores(monkeypatch):
         readings.append(None)
         return len(readings)
 
-    monkeypatch.setattr("skl_sls.evaluation._task.perf_counter", slow_clock)
+    monkeypatch.setattr("skl_sls.evaluation.refit._task.perf_counter", slow_clock)
     scores, *_ = evaluate("accuracy", flips=np.tile(FLIPS, 50), n_jobs=2)
     np.testing.assert_array_equal(scores, np.tile(reference(), (50, 1)))
     assert len(readings) < scores.size

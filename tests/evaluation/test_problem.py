@@ -3,8 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import config_context
-from sklearn import model_selection as ms
+from sklearn import config_context, model_selection as ms
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline

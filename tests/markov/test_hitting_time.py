@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from skl_sls.cost import ConstantCost, ExponentialCost, LinearCost, QuadraticCost
 from skl_sls.markov import (
@@ -29,14 +28,8 @@ def number(text):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_every_route_matches_the_reference(case):
-    n, weight = case["n"], case["optimum_weight"]
-    if case["problem"] == "onemax":
-        landscape = OneMax(n, weight)
-    elif case["problem"] == "hurdle":
-        landscape = Hurdle(n, case["width"], weight)
-    else:
-        landscape = CosineTrap(n, case["z"], weight)
+def test_every_route_matches_the_reference(case, reference_landscape):
+    landscape, n = reference_landscape(case), case["n"]
     cost = COSTS.get(case["cost_model"]) or LinearCost(number(case["alpha"]), number(case["beta"]))
     setting = {
         "noise_prob": number(case["Pn"]),

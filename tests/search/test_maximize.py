@@ -9,12 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from skl_sls.cost import ConstantCost, LinearCost
-from skl_sls.markov import CosineTrap, Hurdle, OneMax, hitting_time
-from skl_sls.search import _budget, maximize
+from skl_sls.markov import CosineTrap, hitting_time
+from skl_sls.search import maximize
 
 CLIMB = {"noise_prob": 0, "restart_prob": 0, "greedy": "strict"}
 
@@ -87,14 +86,8 @@ def small_reference_cases():
 
 
 @pytest.mark.parametrize("case", small_reference_cases(), ids=lambda case: str(case["id"]))
-def test_mean_nominal_cost_is_the_reference_hitting_time(case):
-    n, weight = case["n"], case["optimum_weight"]
-    if case["problem"] == "onemax":
-        landscape = OneMax(n, weight)
-    elif case["problem"] == "hurdle":
-        landscape = Hurdle(n, case["width"], weight)
-    else:
-        landscape = CosineTrap(n, case["z"], weight)
+def test_mean_nominal_cost_is_the_reference_hitting_time(case, reference_landscape):
+    landscape, n = reference_landscape(case), case["n"]
     scores = {bits: landscape(np.array(bits)) for bits in product([False, True], repeat=n)}
     number = {key: float(Fraction(case.get(key, 0))) for key in ("Pn", "Pr", "alpha", "beta")}
     linear = LinearCost(number["alpha"], number["beta"])
@@ -182,7 +175,7 @@ def test_target_stops_inside_a_neighbourhood():
 
 def test_max_time_follows_the_clock(monkeypatch):
     ticks = count()
-    monkeypatch.setattr(_budget.Budget, "elapsed", lambda self: next(ticks))
+    monkeypatch.setattr("skl_sls.search._maximize.stopwatch", lambda: ticks.__next__)
     result = maximize(sum, 60, max_time=10, neighborhood=1, random_state=0)
     assert result.stop_reason == "max_time"
     assert 3 <= result.n_evals <= 11

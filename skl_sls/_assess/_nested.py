@@ -1,0 +1,216 @@
+"""Nested cross-validation: repeat the whole search without the rows that judge it."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like
+from sklearn.base import clone
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import PredefinedSplit
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._checks import check_parameters, make_seed
+from .._data import column_names, make_feature_map, take_rows
+from .._selector import SLS4CFFSelector
+from .._types import Fold, Indices, Mask
+from ..evaluation import GenericEvaluator, Problem, cut_params, make_problem
+from ..search import ITSELF
+from ._assessment import Assessment, stability
+
+
+class _Result(NamedTuple):
+    """One outer fold."""
+
+    figures: dict[str, Any]
+    support: Mask
+    #: The search's own choices, without the included and excluded columns.
+    bits: Mask
+    failures: list[str]
+
+
+def assess(
+    selector: SLS4CFFSelector,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    params: Mapping[str, Any] | None = None,
+    n_jobs: int | None = None,
+) -> Assessment:
+    """Estimate how well a selector's subsets do on unseen rows, and how much they vary.
+
+    For each outer fold, a copy of the selector searches the training rows alone. Its estimator is
+    then fitted to the subset, and scored on the test rows with the selector's ``scoring``.
+
+    Parameters
+    ----------
+    selector : SLS4CFFSelector
+        Fitted or not; it is left as it is. Each copy gets its whole budget, and a seed of its own
+        drawn from ``random_state``. With a ``checkpoint`` the same call resumes: the journals go
+        in that folder, or beside that file in a folder whose name ends in ``.assess``.
+    X, y, groups
+        As in `SLS4CFFSelector.fit`. The outer and the inner folds both get ``groups``.
+    cv : int, splitter or iterable, optional
+        The outer folds. By default the selector's ``cv``, so that time order or groups that
+        matter inside are respected outside too.
+    params : dict, optional
+        The ``**params`` of `SLS4CFFSelector.fit`. Those with an entry for each row are split.
+    n_jobs : int, optional
+        How many searches run at once; -1 is all cores. The result is the same for any value.
+
+    Returns
+    -------
+    Assessment
+        It prints as a summary.
+
+        ``score``, ``all_features_score``
+            The mean score on unseen rows with selection, and with all columns but ``exclude``.
+        ``inner_score``
+            The mean ``best_score_`` of the searches.
+        ``folds``
+            A DataFrame of those three, ``n_features`` (in columns), ``n_evals`` and ``seconds``.
+        ``supports``, ``frequency``
+            Each fold's subset, as a DataFrame of booleans; by column, the share that chose it.
+        ``stability``
+            The index of Nogueira, Sechidis and Brown (2018) over the columns and groups that the
+            search is free to choose: 1 for equal subsets and about 0 for random ones. It is NaN
+            for one fold, or if every search chose all or none of them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from skl_sls import SLS4CFFSelector, assess
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> result = assess(SLS4CFFSelector(GaussianNB(), max_features=1, random_state=0), X, y)
+    >>> result.frequency.idxmax(), round(result.score, 1)
+    ('flavanoids', 0.8)
+    """
+    if not isinstance(selector, SLS4CFFSelector):
+        raise TypeError(
+            f"selector must be an SLS4CFFSelector, got {selector!r:.80}. To assess a Pipeline, "
+            "make the steps that follow the selector its estimator."
+        )
+    if not (params is None or isinstance(params, Mapping)):
+        raise TypeError(f"params must be a dict or None, got {params!r:.80}.")
+    selector._checked_parameters()
+    check_parameters(n_jobs=n_jobs)
+    given = _given_folds(selector.cv)
+    if cv is None:
+        cv = selector.cv if given is None else given
+    # A call that resumes must draw the same outer folds, seeded or not.
+    resumable = selector.random_state is None and selector.checkpoint is not None
+    seed = 0 if resumable else make_seed(selector.random_state)
+    problem = make_problem(
+        selector.estimator,
+        X,
+        y,
+        cv=cv,
+        scoring=selector.scoring,
+        seed=seed,
+        groups=groups,
+        params=params,
+    )
+    n_columns, names = problem.X.shape[1], column_names(problem.X)
+    everything = make_feature_map(
+        n_columns, names, exclude=selector.exclude, feature_groups=selector.feature_groups
+    ).allowed
+    copies = list(_copies(selector, problem, given, seed))
+    metadata = {**(params or {}), **({} if groups is None else {"groups": groups})}
+    results = Parallel(n_jobs=n_jobs)(
+        delayed(_run_fold)(copy, replace(problem, folds=[fold]), metadata, everything)
+        for copy, fold in zip(copies, problem.folds, strict=True)
+    )
+    for failure in dict.fromkeys(text for result in results for text in result.failures):
+        warnings.warn(failure, FitFailedWarning, stacklevel=2)
+    index = pd.RangeIndex(len(results), name="fold")
+    supports = np.array([result.support for result in results])
+    return Assessment(
+        pd.DataFrame([result.figures for result in results], index),
+        pd.DataFrame(supports, index, names or [f"x{column}" for column in range(n_columns)]),
+        stability(np.array([result.bits for result in results])),
+        _scoring_name(selector),
+    )
+
+
+def _given_folds(cv: Any) -> list[Fold] | None:
+    """Return the folds of a ``cv`` that names particular rows."""
+    if isinstance(cv, PredefinedSplit):
+        return list(cv.split())
+    return list(cv) if is_list_like(cv) and not hasattr(cv, "split") else None
+
+
+def _copies(
+    selector: SLS4CFFSelector, problem: Problem, given: list[Fold] | None, seed: int
+) -> Iterator[SLS4CFFSelector]:
+    """Yield the selector for each outer fold."""
+    settings = selector.get_params(deep=False)
+    if selector.checkpoint is not None:
+        path = os.fspath(selector.checkpoint)
+        if not (Path(path).expanduser().is_dir() or path.endswith(("/", os.sep))):
+            settings["checkpoint"] = f"{path}.assess{os.sep}"
+    # With one seed the searches would share their random starts, and seem stable for it.
+    seeds = np.random.SeedSequence(seed).generate_state(len(problem.folds))
+    for (train, _), own_seed in zip(problem.folds, seeds.tolist(), strict=True):
+        if selector.random_state is not None:
+            settings["random_state"] = own_seed
+        if given is not None:
+            settings["cv"] = _folds_within(given, train, problem.X.shape[0])
+        yield clone(type(selector)(**settings))
+
+
+def _folds_within(folds: list[Fold], rows: Indices, n_rows: int) -> list[Fold]:
+    """Return what is left of ``folds`` among ``rows``, as positions in ``rows``."""
+    numbers = np.arange(n_rows)
+
+    def within(part: Any) -> Indices:
+        return np.flatnonzero(np.isin(rows, numbers[part]))
+
+    cut = [(within(train), within(test)) for train, test in folds]
+    kept = [(train, test) for train, test in cut if train.size and test.size]
+    if not kept:
+        raise ValueError(
+            "The selector's cv lists rows, and none of its folds has both training and test rows "
+            "inside an outer training set. Give it more folds, or a splitter."
+        )
+    return kept
+
+
+def _run_fold(
+    selector: SLS4CFFSelector, problem: Problem, metadata: dict[str, Any], everything: Mask
+) -> _Result:
+    ((train, _),) = problem.folds
+    data = [take_rows(part, train) for part in (problem.X, problem.y) if part is not None]
+    start = perf_counter()
+    selector.fit(*data, **cut_params(metadata, train, problem.X.shape[0]))
+    seconds = perf_counter() - start
+    scores, failures = {}, []
+    # The evaluator survives a fit that fails or hangs, so that the searches are not lost to it.
+    with GenericEvaluator(problem, n_jobs=1, eval_timeout=selector.eval_timeout) as evaluator:
+        for name, mask in (("score", selector.support_), ("all_features_score", everything)):
+            (batch,) = evaluator(mask, ITSELF)
+            scores[name] = batch.folds[0, 0]
+            failures += [f"{name} is NaN: {failure.reason}" for failure in batch.failures.values()]
+    figures = {
+        **scores,
+        "inner_score": selector.best_score_,
+        "n_features": int(selector.support_.sum()),
+        "n_evals": selector.n_evals_,
+        "seconds": seconds,
+    }
+    return _Result(figures, selector.support_, selector._units.bits(selector.support_), failures)
+
+
+def _scoring_name(selector: SLS4CFFSelector) -> str:
+    scoring = selector.scoring
+    if scoring is None:
+        return "the estimator's score"
+    return scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "the given scorer")

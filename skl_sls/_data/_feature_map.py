@@ -1,0 +1,155 @@
+"""What the search may choose: one bit for each free column or group of columns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from pandas.api.types import is_list_like
+
+from .._types import Floats, Indices, Mask
+from ._lookup import ColumnFinder
+
+#: In place of a bit, for the columns that the search does not decide.
+_INCLUDED, _EXCLUDED = -1, -2
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """Translates between the search's bits and the table's columns."""
+
+    #: By column: the bit that decides it, or ``_INCLUDED`` or ``_EXCLUDED``.
+    bit_of: Indices
+    n_bits: int
+    #: How many columns and groups are always included.
+    n_fixed: int
+    #: Bounds on the number of set bits.
+    min_weight: int
+    max_weight: int
+
+    @property
+    def allowed(self) -> Mask:
+        """The columns that some subset has."""
+        return self.bit_of != _EXCLUDED
+
+    def columns(self, bits: Mask) -> Mask:
+        """Return the columns that ``bits`` stands for, with the included ones."""
+        # The two markers are negative, so they index the two entries at the end.
+        return np.append(bits, [False, True]).astype(bool, copy=False)[self.bit_of]
+
+    def bits(self, column_mask: Mask) -> Mask:
+        """Return the bits that have any column in ``column_mask``."""
+        bits = np.zeros(self.n_bits, dtype=bool)
+        bits[self.bit_of[column_mask & (self.bit_of >= 0)]] = True
+        return bits
+
+    def add_up(self, values: Floats, columns: Mask | Indices) -> Floats:
+        """Return the sum for each bit of ``values``, which belong to ``columns``."""
+        bits = self.bit_of[columns]
+        return np.bincount(bits[bits >= 0], values[bits >= 0], self.n_bits).astype(float)
+
+    def reduce(self, per_column_scores: Floats) -> Floats:
+        """Return each bit's best score; NaN only if all of its columns have that."""
+        free = self.bit_of >= 0
+        scores = np.full(self.n_bits, np.nan)
+        np.fmax.at(scores, self.bit_of[free], np.asarray(per_column_scores, dtype=float)[free])
+        return scores
+
+
+def make_feature_map(
+    n_columns: int,
+    names: Iterable[str] | None,
+    *,
+    include: Any = None,
+    exclude: Any = None,
+    feature_groups: Any = None,
+    min_features: int = 1,
+    max_features: int | None = None,
+    readable: Mask | None = None,
+) -> FeatureMap:
+    """Check the constraints and number the free units in the order of their first columns.
+
+    Sizes count a group as one, and count included units. Including or excluding one column of a
+    group does so for the whole group. A unit with no ``readable`` column is left out unless it is
+    included.
+    """
+    finder = ColumnFinder(n_columns, names)
+    groups = _groups(feature_groups, finder)
+    # A unit goes by its first column.
+    unit_of = np.arange(n_columns)
+    for members in groups.values():
+        unit_of[members] = members.min()
+    wanted = finder.positions("include", include, groups)
+    unwanted = finder.positions("exclude", exclude, groups)
+    for unit in np.intersect1d(unit_of[wanted], unit_of[unwanted]):
+        one, other = wanted[unit_of[wanted] == unit][0], unwanted[unit_of[unwanted] == unit][0]
+        if one == other:
+            raise ValueError(f"Column {finder.label(one)} is in both include and exclude.")
+        raise ValueError(
+            f"include has column {finder.label(one)} and exclude has {finder.label(other)}, "
+            "but feature_groups makes them move as one."
+        )
+
+    bit_of = np.full(n_columns, _EXCLUDED)
+    included = np.isin(unit_of, unit_of[wanted])
+    bit_of[included] = _INCLUDED
+    free = ~included & ~np.isin(unit_of, unit_of[unwanted])
+    if readable is not None:
+        free &= np.isin(unit_of, unit_of[readable])
+    free_units, bit_of[free] = np.unique(unit_of[free], return_inverse=True)
+    n_bits, n_fixed = len(free_units), len(np.unique(unit_of[wanted]))
+    _check_sizes(min_features, max_features, n_fixed, n_bits + n_fixed, n_columns)
+    max_weight = n_bits if max_features is None else min(n_bits, int(max_features) - n_fixed)
+    if not max_weight:
+        # Only the included units fit. One of them becomes the search's only bit, always set.
+        bit_of[free] = _EXCLUDED
+        bit_of[unit_of == unit_of[wanted[0]]] = 0
+        return FeatureMap(bit_of, 1, n_fixed - 1, 1, 1)
+    return FeatureMap(bit_of, n_bits, n_fixed, max(int(min_features) - n_fixed, 0), max_weight)
+
+
+def _groups(feature_groups: Any, finder: ColumnFinder) -> dict[Any, Indices]:
+    if feature_groups is None:
+        return {}
+    if not is_list_like(feature_groups):
+        raise ValueError(
+            f"feature_groups must be a list or a dict of lists of columns, got {feature_groups!r}."
+        )
+    named = isinstance(feature_groups, Mapping)
+    groups = {}
+    group_of: dict[int, Any] = {}
+    for key, members in feature_groups.items() if named else enumerate(feature_groups):
+        parameter = f"feature_groups[{key!r}]"
+        if not is_list_like(members):
+            raise ValueError(f"{parameter} must be a list of columns, got {members!r}.")
+        groups[key] = finder.positions(parameter, members)
+        if not groups[key].size:
+            raise ValueError(f"{parameter} is empty.")
+        for column in groups[key]:
+            if group_of.setdefault(column, key) != key:
+                raise ValueError(
+                    f"Column {finder.label(column)} is in both "
+                    f"feature_groups[{group_of[column]!r}] and {parameter}."
+                )
+    return groups
+
+
+def _check_sizes(least: Any, most: Any, n_fixed: int, n_units: int, n_columns: int) -> None:
+    sizes = {"min_features": least} | ({} if most is None else {"max_features": most})
+    for name, size in sizes.items():
+        if isinstance(size, bool) or not isinstance(size, Integral) or int(size) < 1:
+            raise ValueError(f"{name} must be an integer of at least 1, got {size!r}.")
+    if most is not None and least > most:
+        raise ValueError(f"min_features={least} is above max_features={most}.")
+    if most is not None and n_fixed > most:
+        raise ValueError(f"include holds {n_fixed} features, more than max_features={most}.")
+    if not n_units:
+        raise ValueError("exclude leaves no column of X that the estimator reads.")
+    if least > n_columns:
+        raise ValueError(f"min_features={least} is above the {n_columns} columns of X.")
+    if least > n_units:
+        raise ValueError(
+            f"min_features={least} is above the {n_units} features on offer. A group counts as "
+            "one, and a column that is excluded, or that the estimator drops, does not count."
+        )

@@ -1,0 +1,58 @@
+"""Find the columns that a user names, and suggest the nearest name for a misspelt one."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from pandas.api.types import is_list_like
+
+from .._checks import nearest
+from .._types import Indices
+
+
+class ColumnFinder:
+    """Finds the columns that a user's parameter refers to."""
+
+    def __init__(self, n_columns: int, names: Iterable[str] | None) -> None:
+        self.n_columns = n_columns
+        self._names = [] if names is None else [str(name) for name in names]
+        self._by_name = {name: position for position, name in enumerate(self._names)}
+
+    def label(self, position: int) -> str:
+        """Return how a message refers to a column."""
+        return repr(self._names[position]) if self._names else str(position)
+
+    def positions(
+        self, parameter: str, value: Any, groups: Mapping[Any, Indices] | None = None
+    ) -> Indices:
+        """Read one name or position, several, or a boolean mask. A name may be a group's."""
+        if value is None:
+            value = []
+        items = list(value) if is_list_like(value) else [value]
+        if items and all(isinstance(item, bool | np.bool_) for item in items):
+            if len(items) != self.n_columns:
+                raise ValueError(
+                    f"{parameter} is a mask of length {len(items)}, "
+                    f"but X has {self.n_columns} columns."
+                )
+            return np.flatnonzero(items)
+        found = [column for item in items for column in self._find(parameter, item, groups or {})]
+        return np.array(found, dtype=np.intp)
+
+    def _find(self, parameter: str, item: Any, groups: Mapping[Any, Indices]) -> Iterable[int]:
+        if isinstance(item, Integral) and not isinstance(item, bool):
+            if not -self.n_columns <= int(item) < self.n_columns:
+                raise ValueError(
+                    f"{parameter} has position {item}, but X has {self.n_columns} columns."
+                )
+            return [int(item) % self.n_columns]
+        if not isinstance(item, str):
+            raise ValueError(f"{parameter} takes column names or positions, got {item!r}.")
+        if item in self._by_name:
+            return [self._by_name[item]]
+        if item in groups:
+            return groups[item]
+        known = [*self._names, *(name for name in groups if isinstance(name, str))]
+        problem = "which is not a column of X" if self._names else "but X has no column names"
+        raise ValueError(f"{parameter} has {str(item)!r}, {problem}.{nearest(item, known)}")

@@ -1,0 +1,164 @@
+"""Arrays, sparse matrices and pandas or polars frames, behind a few functions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy import sparse
+from sklearn.utils import _safe_indexing, check_array
+
+from .._types import Floats, Indices
+
+#: Trees work in single precision, and refuse anything larger.
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+_TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
+
+
+def is_frame(X: Any) -> bool:
+    """Tell whether ``X`` is a pandas or polars data frame."""
+    return hasattr(type(X), "columns") and hasattr(type(X), "dtypes")
+
+
+def as_table(X: Any) -> Any:
+    """Return ``X`` with rows and columns that can be indexed; its values are not judged."""
+    if is_frame(X):
+        if not hasattr(type(X), "shape"):
+            raise TypeError(f"X is a {type(X).__name__}; collect it into a data frame first.")
+        if 0 in X.shape:
+            raise ValueError(f"X has shape {X.shape}; it needs at least one row and one column.")
+        labels = _labels(X)
+        repeated = [name for name, count in Counter(labels).items() if count > 1]
+        if repeated:
+            raise ValueError(f"X has several columns named {repeated[0]!r}; names must be unique.")
+        if len({isinstance(name, str) for name in labels}) > 1:
+            raise TypeError(
+                "Feature names are only supported if all input features have string names, but X "
+                "mixes text with other labels. Use X.columns = X.columns.astype(str)."
+            )
+        return X
+    table = check_array(
+        X, dtype=None, accept_sparse=["csr", "csc"], ensure_all_finite=False, input_name="X"
+    )
+    if isinstance(X, list | tuple) and table.dtype.kind in "US":
+        return np.array(X, dtype=object)  # NumPy would turn the numbers among text into text.
+    return table
+
+
+def column_names(X: Any) -> list[str] | None:
+    """Return the names of a frame's columns, if all of them are text."""
+    if not is_frame(X):
+        return None
+    labels = _labels(X)
+    return labels if all(isinstance(name, str) for name in labels) else None
+
+
+def _labels(X: Any) -> list[Any]:
+    # Iterating over an Arrow-backed index takes many times as long.
+    return X.columns.tolist() if isinstance(X, pd.DataFrame) else list(X.columns)
+
+
+def take_columns(X: Any, columns: Indices) -> Any:
+    """Return some columns of a table as the same kind of table."""
+    if isinstance(X, pd.DataFrame):
+        return X.take(columns, axis=1)
+    return X[:, columns.tolist() if is_frame(X) else columns]
+
+
+def take_rows(values: Any, rows: Indices) -> Any:
+    """Return some rows of a table, a target or a fit parameter."""
+    if isinstance(values, np.ndarray):
+        return values[rows]
+    return _safe_indexing(values, rows)
+
+
+def plain_numbers(X: Any) -> Any | None:
+    """Return a table of plain numbers as an array or a sparse matrix, and any other as None."""
+    if isinstance(X, pd.DataFrame):
+        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in X.dtypes)
+        if not plain:
+            return None
+        return X.to_numpy(dtype=np.result_type(*set(X.dtypes)))
+    if is_frame(X):
+        if not all(dtype.is_integer() or dtype.is_float() for dtype in X.dtypes):
+            return None
+        return X.to_numpy()
+    return X if X.dtype.kind in "biuf" else None
+
+
+def value_range(numbers: Any) -> tuple[float, float]:
+    """Return bounds on zero and the values of `plain_numbers`; NaN if any value is."""
+    values = numbers.data if sparse.issparse(numbers) else numbers
+    return float(values.min(initial=0)), float(values.max(initial=0))
+
+
+def is_tame(numbers: Any) -> bool:
+    """Tell whether all of `plain_numbers` are finite, in single precision too."""
+    low, high = value_range(numbers)
+    return low >= -FLOAT32_MAX and high <= FLOAT32_MAX
+
+
+def as_numeric(X: Any) -> Any:
+    """Return any table as finite floats, for rankings only: no score may depend on them.
+
+    Text and categories become codes, dates become numbers, a gap becomes its column's median and
+    an infinity its extreme. A clean float array is returned itself, and sparse stays sparse.
+    """
+    numbers = plain_numbers(X)
+    if numbers is not None and is_tame(numbers):
+        return numbers if numbers.dtype in (np.float32, np.float64) else numbers.astype(float)
+    if sparse.issparse(X):
+        X = X.astype(float)
+        X.data = np.nan_to_num(X.data).clip(-FLOAT32_MAX, FLOAT32_MAX)
+        return X
+    result = np.empty(X.shape, order="F")
+    for position, column in enumerate(_columns(X)):
+        result[:, position] = _filled(_encoded(column))
+    return result
+
+
+def _columns(X: Any) -> Iterator[pd.Series]:
+    if isinstance(X, pd.DataFrame):
+        return (column for _, column in X.items())
+    if is_frame(X):
+        return (pd.Series(list(v) if v.ndim > 1 else v) for v in (c.to_numpy() for c in X))
+    return (pd.Series(column) for column in X.T)
+
+
+def _kind(column: pd.Series) -> str:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "ordered" if column.dtype.ordered else "unordered"
+    if types.is_complex_dtype(column):
+        return "unordered"
+    if types.is_numeric_dtype(column):
+        return "number"
+    content = types.infer_dtype(column.dropna())
+    return "number" if content in _NUMBERS else "time" if content in _TIMES else "unordered"
+
+
+def _encoded(column: pd.Series) -> Floats:
+    kind = _kind(column)
+    if kind == "number":
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    if kind == "unordered":
+        # Through text, since cells such as lists cannot be hashed. A gap is a category too.
+        cells = column.map(repr) if column.dtype == object else column
+        return pd.factorize(cells, use_na_sentinel=False)[0].astype(float)
+    if column.dtype == object:
+        column = column.map(str, na_action="ignore")  # Naive and zoned times do not compare.
+    codes = pd.factorize(column, sort=True)[0]
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _filled(values: Floats) -> Floats:
+    finite = values[np.isfinite(values)]
+    if not finite.size:
+        return np.zeros_like(values)
+    largest = np.abs(finite).max()
+    if largest > FLOAT32_MAX:
+        values, finite = values / largest, finite / largest
+    return np.nan_to_num(values, nan=np.median(finite), neginf=finite.min(), posinf=finite.max())

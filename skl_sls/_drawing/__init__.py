@@ -1,0 +1,6 @@
+"""What the Displays and the reports draw alike. Needs matplotlib."""
+
+from ._axes import axes_or_new, log_x, whole_numbers
+from ._cost_fit import draw_cost_fit
+
+__all__ = ["axes_or_new", "draw_cost_fit", "log_x", "whole_numbers"]

@@ -1,0 +1,100 @@
+"""The state of a pickled selector: a format number, and data that needs none of our classes.
+
+Format 1 is a dict. ``attributes`` holds the parameters and whatever else is plain already, under
+names that are part of the format even where they are private, such as ``_fit_row``.
+``cost_models`` holds built-in cost models by attribute, as a name and arguments. ``arrays``
+holds attributes as ``.npy`` bytes, which unlike a pickled array every NumPy reads. A fitted
+selector also has ``units`` and ``history``, and ``names`` if its columns had any.
+
+To change any of this, raise `FORMAT`, convert older states in `from_state`, and add a sample to
+``tests/data``.
+"""
+
+from dataclasses import asdict
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._cost_models import (
+    ColumnCost,
+    ConstantCost,
+    CurvedCost,
+    ExponentialCost,
+    LinearCost,
+    QuadraticCost,
+)
+from .._data import FeatureMap
+from ..search import History
+
+FORMAT = 1
+
+# The keys are part of the format, whatever the classes come to be called.
+_COST_MODELS: dict[str, type] = {
+    "constant": ConstantCost,
+    "linear": LinearCost,
+    "quadratic": QuadraticCost,
+    "exponential": ExponentialCost,
+    "curved": CurvedCost,
+    "columns": ColumnCost,
+}
+_COST_NAMES = {kind: name for name, kind in _COST_MODELS.items()}
+_UNIT_COUNTS = ("n_bits", "n_fixed", "min_weight", "max_weight")
+
+
+def to_state(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Return the state for a selector's ``__dict__``."""
+    rest = dict(attributes)
+    state: dict[str, Any] = {"format": FORMAT, "attributes": rest, "cost_models": {}, "arrays": {}}
+    for name, value in attributes.items():
+        if type(value) in _COST_NAMES:
+            arguments = {key: _plain(field) for key, field in asdict(rest.pop(name)).items()}
+            state["cost_models"][name] = _COST_NAMES[type(value)], arguments
+        elif name == "feature_names_in_":
+            state["names"] = [str(label) for label in rest.pop(name)]
+        elif type(value) is np.ndarray and not value.dtype.hasobject:
+            state["arrays"][name] = _to_bytes(rest.pop(name))
+        elif isinstance(value, np.generic):
+            rest[name] = _plain(value)
+    if "_history" in rest:
+        units, history = rest.pop("_units"), rest.pop("_history").to_plain()
+        state["units"] = {name: int(getattr(units, name)) for name in _UNIT_COUNTS}
+        state["units"]["bit_of"] = _to_bytes(units.bit_of)
+        state["history"] = {**history, "rows": _to_bytes(history["rows"])}
+    return state
+
+
+def from_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Return the ``__dict__`` that a state stands for."""
+    if state.get("format") != FORMAT:
+        raise ValueError(
+            f"This selector was stored in format {state.get('format')!r}, and this release of "
+            f"skl_sls reads formats up to {FORMAT}. Upgrade skl_sls to open it."
+        )
+    attributes = dict(state["attributes"])
+    for name, (kind, arguments) in state["cost_models"].items():
+        attributes[name] = _COST_MODELS[kind](**arguments)
+    attributes |= {name: _to_array(data) for name, data in state["arrays"].items()}
+    if "names" in state:
+        attributes["feature_names_in_"] = np.array(state["names"], dtype=object)
+    if "history" in state:
+        units, history = state["units"], state["history"]
+        bit_of = _to_array(units["bit_of"]).astype(np.intp)
+        attributes["_units"] = FeatureMap(bit_of, **{name: units[name] for name in _UNIT_COUNTS})
+        attributes["_history"] = History.from_plain({**history, "rows": _to_array(history["rows"])})
+    return attributes
+
+
+def _plain(value: Any) -> Any:
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else np.asarray(value).item()
+
+
+def _to_bytes(array: NDArray[Any]) -> bytes:
+    file = BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return file.getvalue()
+
+
+def _to_array(data: bytes) -> NDArray[Any]:
+    return np.load(BytesIO(data), allow_pickle=False)

@@ -1,0 +1,69 @@
+"""What the steps of a fit may ask of any evaluator."""
+
+from collections.abc import Generator, Sequence
+from typing import NamedTuple, Protocol
+
+from .._data import FeatureMap
+from .._types import Floats, Indices, Mask
+from ..search import Batches, Failure, Objective
+
+
+class Request(NamedTuple):
+    """One subset on one fold."""
+
+    mask: Mask
+    fold: int
+    #: Whether the fitted model's importances are wanted too.
+    importances: bool = False
+
+
+class FoldResult(NamedTuple):
+    """How one fold went."""
+
+    score: float
+    seconds: float
+    failure: Failure | None = None
+    error: BaseException | None = None
+    #: For a `Request`, if the metric allows: what each test row adds to the score.
+    row_scores: Floats | None = None
+    #: If requested, and the model has any: by column of the subset.
+    importances: Floats | None = None
+    #: `BitEvaluator` gives this in place of ``row_scores``: their sum in each of `row_parts`.
+    part_scores: Floats | None = None
+
+
+FoldResults = Generator[FoldResult, None, None]
+
+
+class Evaluator(Protocol):
+    """Scores subsets of one problem's columns. For a part of the rows, make another problem."""
+
+    name: str
+    #: Whether it fits the real estimator. Only then are there importances and racing; otherwise
+    #: its scores must be checked with `agrees`.
+    refits: bool
+
+    @property
+    def first_error(self) -> BaseException | None:
+        """The first exception that an evaluation raised."""
+
+    def __call__(
+        self, base: Mask, flips: Indices, racing_threshold: Floats | None = None
+    ) -> Batches:
+        """Score a neighbourhood on all folds, as a `skl_sls.search.Objective` does."""
+
+    def score_each(self, requests: Sequence[Request]) -> FoldResults:
+        """Score a subset of its own on each of some folds, and yield the results in order."""
+
+    def agrees(self, mask: Mask, real_fold_scores: Floats) -> bool:
+        """Tell whether the real estimator's scores for ``mask`` bear out this evaluator's."""
+
+    def close(self) -> None:
+        """Give up workers and threads."""
+
+
+class ColumnEvaluator(Evaluator, Protocol):
+    """An evaluator whose masks are by column."""
+
+    def over(self, features: FeatureMap) -> Objective:
+        """Return an objective over the bits of ``features``."""

@@ -1,0 +1,60 @@
+"""The table of accelerated families. A family's module is imported when it is first used."""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from sklearn.pipeline import Pipeline
+
+from .._family import Family
+
+
+class Entry(NamedTuple):
+    """Where a family is defined."""
+
+    module: str
+    name: str
+    #: Whether a subset still takes a solver's run, so that the default search must be sparing.
+    costly: bool = False
+    #: Whether a few discrete columns give so many ties that the subset must be refitted.
+    ties: bool = False
+
+    def load(self) -> type[Family]:
+        """Import the family."""
+        family: type[Family] = getattr(import_module(self.module, __package__), self.name)
+        return family
+
+
+#: By public name, so that looking an estimator up imports no other.
+FAMILIES = {
+    "sklearn.naive_bayes.GaussianNB": Entry(".bayes", "GaussianNBFamily"),
+    "sklearn.naive_bayes.BernoulliNB": Entry(".bayes", "BernoulliNBFamily"),
+    "sklearn.naive_bayes.MultinomialNB": Entry(".bayes", "MultinomialNBFamily"),
+    "sklearn.linear_model.LinearRegression": Entry(".least_squares", "RidgeFamily"),
+    "sklearn.linear_model.Ridge": Entry(".least_squares", "RidgeFamily"),
+    "sklearn.linear_model.RidgeClassifier": Entry(".least_squares", "RidgeFamily"),
+    "sklearn.linear_model.LogisticRegression": Entry(".logistic", "LogisticFamily", costly=True),
+    "sklearn.discriminant_analysis.LinearDiscriminantAnalysis": Entry(
+        ".least_squares", "LDAFamily"
+    ),
+    "sklearn.neighbors.KNeighborsClassifier": Entry(".neighbors", "NeighborsFamily", ties=True),
+    "sklearn.neighbors.KNeighborsRegressor": Entry(".neighbors", "NeighborsFamily", ties=True),
+    "sklearn.svm.SVC": Entry(".svm", "SVMFamily", costly=True),
+    "sklearn.svm.SVR": Entry(".svm", "SVMFamily", costly=True),
+}
+
+
+def final_step(estimator: Any) -> Any:
+    """Return the model at the end of any nesting of Pipelines."""
+    while type(estimator) is Pipeline and estimator.steps:
+        estimator = estimator.steps[-1][1]
+    return estimator
+
+
+def find_family(estimator: Any) -> Entry | None:
+    """Return the entry for the exact class of ``estimator``, or of its Pipeline's last step."""
+    kind = type(final_step(estimator))
+    for path, entry in FAMILIES.items():
+        module, _, name = path.rpartition(".")
+        if name == kind.__name__ and getattr(import_module(module), name) is kind:
+            return entry
+    return None

@@ -1,0 +1,113 @@
+"""`LinearDiscriminantAnalysis`."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...._types import Floats, Indices, Mask
+from ....search import NO_FLIP
+from ..._family import FoldData, Prediction, Unsupported
+from ..numerics import SKLEARN_VERSION, classify
+from ._design import Answer, Design
+from ._least_squares import LeastSquaresFamily, precision
+
+# A direction between the classes with less than this share of the variance changes no value.
+_NEGLIGIBLE = 1e-14
+
+
+class LDAFamily(LeastSquaresFamily):
+    """Solves the pooled within-class correlation matrix for the class means."""
+
+    name = "lda"
+    supported: ClassVar[dict[str, tuple[Any, ...] | None]] = {
+        "n_components": (None, 1),
+        "priors": None,
+        "store_covariance": None,
+        "tol": None,
+    }
+
+    def __init__(self, estimator: Any, fold: FoldData) -> None:
+        self._response, self._tol = fold.response, estimator.tol
+        self._priors = _priors(estimator, fold)
+        X, y, epsilon = np.array(fold.X_train, float, order="C"), fold.y_train, precision(fold)
+        n_classes = len(self._priors)
+        means = np.stack([X[y == c].mean(axis=0) for c in range(n_classes)])
+        X -= means[y]
+        spread, level = X.std(axis=0), np.abs(means).max(axis=0)
+        self._flat = np.count_nonzero(X, axis=0) == 0
+        # scikit-learn scales up whatever rounding leaves of a column that is constant by class.
+        self._noisy = (spread < 1e3 * epsilon * level) & ~_exact_means(fold, self._flat)
+        spread[spread == 0] = 1
+        X /= spread * np.sqrt(len(X) - (n_classes if SKLEARN_VERSION < (1, 9) else 0))
+
+        # The means ride along as test rows, since the intercepts are their decision values.
+        centre = means.mean(axis=0) if n_classes == 2 else self._priors @ means
+        moments = np.diff(means, axis=0) if n_classes == 2 else means - centre
+        rows = fold.X_test if n_classes == 2 else np.vstack([means, fold.X_test])
+        design = Design(
+            X=X,
+            test=np.ascontiguousarray(((rows - centre) / spread).T),
+            moments=np.ascontiguousarray((moments / spread * ~self._flat).T),
+            extent=np.abs(rows).max(axis=0) / spread,
+            noise=np.full(len(moments), 1 + np.median(level / spread)),
+            epsilon=epsilon,
+            memory=fold.memory,
+            keep_ties=fold.ranked,
+            absolute_cutoff=max(estimator.tol, epsilon),
+        )
+        self._prepare(design, np.ones(len(moments)))
+
+    def move(self, base: Mask) -> None:
+        """Make ``base`` the base subset."""
+        super().move(base)
+        self._base = base.copy()
+
+    def _count(self, kind: Mask, flips: Indices) -> Indices:
+        """Return how many columns of a kind each flip's subset has."""
+        change = np.where(self._base[flips], -1, flips != NO_FLIP)
+        return np.count_nonzero(self._base & kind) + change * kind[flips]
+
+    def _respond(self, answer: Answer, flips: Indices) -> Prediction:
+        values, error = answer.values, answer.error.max(axis=1)
+        if self._noisy.any():
+            error[self._count(self._noisy, flips) > 0] = np.inf
+        if self._flat.any():
+            error[self._count(~self._flat, flips) == 0] = np.inf
+        logs, n_classes = np.log(self._priors), len(self._priors)
+        if n_classes == 2:
+            offsets = np.full((len(values), 1), logs[1] - logs[0])
+        else:
+            between, values = values[:, :, :n_classes], values[:, :, n_classes:].copy()
+            offsets = logs - between.diagonal(axis1=1, axis2=2) / 2
+            error[self._drops_a_direction(between)] = np.inf
+        return classify(values, offsets, self._berth * (error + 1), self._response)
+
+    def _drops_a_direction(self, between: Floats) -> Mask:
+        """Tell where scikit-learn cuts off a faint direction in which the class means differ."""
+        variances = np.linalg.eigvalsh(between * np.sqrt(np.outer(self._priors, self._priors)))
+        rest, largest = variances[:, 1:], variances[:, -1:]
+        faint = (rest > _NEGLIGIBLE * largest) & (rest < 1.1 * self._tol**2 * largest)
+        return faint.any(axis=1)
+
+
+def _priors(estimator: Any, fold: FoldData) -> Floats:
+    counts = np.bincount(fold.y_train)
+    if len(counts) < 2 or counts.max() < 2:
+        raise Unsupported("a training fold has a single class, or a single row of each")
+    if estimator.priors is None:
+        return counts / counts.sum()
+    priors = np.asarray(estimator.priors, float)
+    if priors.shape != counts.shape or not priors.min() > 0:
+        raise Unsupported("priors is not one positive number for each class of a training fold")
+    if 1e-12 < abs(priors.sum() - 1) <= 1e-5:
+        raise Unsupported("priors add up to nearly 1, where scikit-learn does not rescale them")
+    return priors / priors.sum()
+
+
+def _exact_means(fold: FoldData, flat: Mask) -> Mask:
+    """Tell which flat columns are sure to be flat for scikit-learn too, in its own precision."""
+    exact, X = flat.copy(), fold.X_train[:, flat]
+    for c in range(fold.y_train.max() + 1):
+        rows = X[fold.y_train == c]
+        exact[flat] &= np.cumsum(rows, axis=0)[-1] / len(rows) == rows[0]
+    return exact

@@ -1,0 +1,5 @@
+"""Logistic regression."""
+
+from ._logistic import LogisticFamily
+
+__all__ = ["LogisticFamily"]

@@ -1,0 +1,5 @@
+"""Nearest neighbours."""
+
+from ._neighbors import NeighborsFamily
+
+__all__ = ["NeighborsFamily"]

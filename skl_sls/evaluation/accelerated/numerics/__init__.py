@@ -1,0 +1,8 @@
+"""Kernels and formulas that several families share."""
+
+from ._exp import exp
+from ._products import add_own_columns, combine, dot
+from ._responses import classify
+from ._version import SKLEARN_VERSION
+
+__all__ = ["SKLEARN_VERSION", "add_own_columns", "classify", "combine", "dot", "exp"]

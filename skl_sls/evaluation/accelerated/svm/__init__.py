@@ -1,0 +1,5 @@
+"""Support vector machines."""
+
+from ._svm import SVMFamily
+
+__all__ = ["SVMFamily"]

@@ -1,0 +1,5 @@
+"""Where refits run: joblib's workers, a Dask cluster or child processes."""
+
+from ._workers import Workers
+
+__all__ = ["Workers"]

@@ -1,0 +1,177 @@
+"""The real estimator's score for one subset on one fold."""
+
+import math
+from copy import deepcopy
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.base import clone, is_classifier
+
+from ..._data import (
+    Layout,
+    is_frame,
+    is_tame,
+    plain_numbers,
+    restrict,
+    restrict_params,
+    survey,
+    take_columns,
+    take_rows,
+)
+from ..._types import Floats, Indices, Mask, Params
+from .._problem import Problem
+from .._protocol import Request
+from .._row_scores import row_metric
+from ._importances import importances
+from ._shortcuts import direct_metric, fit_tree, ignores_labels, is_plain_tree, is_stock
+
+
+class _PreparedSubset(NamedTuple):
+    """What the folds of one subset share."""
+
+    key: bytes
+    estimator: Any
+    X: Any
+    fit_params: Params
+    #: ``X`` is finite float32 in column order, for `fit_tree`.
+    for_tree: bool = False
+
+
+class FoldScorer:
+    """Fits and scores the real estimator. Picklable, so that workers can hold one.
+
+    It keeps the columns of the latest subset, so ask for a subset's folds one after another.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self._layout = Layout.of(problem.X)
+        self._lists_columns = survey(problem.estimator, self._layout)[1]
+        self._is_stock = is_stock(problem.estimator)
+        self._metric = direct_metric(problem)
+        self._row_metric = (
+            None if problem.y is None else row_metric(problem.estimator, problem.scoring)
+        )
+        self._latest: _PreparedSubset | None = None
+        self._validated = False
+        self._takes_arrays = not self._lists_columns and ignores_labels(problem)
+        self._y = np.asarray(problem.y) if self._takes_arrays else problem.y
+        self._numbers = None
+        if self._takes_arrays and is_plain_tree(problem):
+            self._numbers = plain_numbers(problem.X)
+            tree = problem.estimator
+            if self._metric is not None and is_classifier(tree) and tree.class_weight is None:
+                self._y = np.unique(self._y, return_inverse=True)[1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problem,)
+
+    def __call__(self, mask: Mask, fold: int) -> float:
+        """Return the score, or raise what the estimator or the scorer raises."""
+        return self._fit_and_score(mask, fold)[2]
+
+    def examine(self, request: Request) -> tuple[float, Floats | None, Floats | None]:
+        """Return the score, each test row's share of it, and the importances if they are wanted."""
+        subset, model, score = self._fit_and_score(request.mask, request.fold)
+        train, test = self.problem.folds[request.fold]
+        shares = found = None
+        if metric := self._row_metric:
+            method = next((name for name in metric.methods if hasattr(model, name)), None)
+            X, y = self._rows(subset, test)
+            y = np.asarray(y) if method == "predict" else np.searchsorted(model.classes_, y)
+            params = cut_params(self.problem.score_params, test, subset.X.shape[0])
+            values = np.asarray(getattr(model, method)(X)) if method else None
+            shares = metric.shares(y, values, params.get("sample_weight"), score)
+        if request.importances:
+            # A few rows show the columns' spread, and the names that a Pipeline gives them.
+            found = importances(model, self._rows(subset, train[:: -(-len(train) // 2000)])[0])
+        return score, shares, found
+
+    def _fit_and_score(self, mask: Mask, fold: int) -> tuple[_PreparedSubset, Any, float]:
+        subset = self._latest
+        if subset is None or subset.key != mask.tobytes():
+            self._latest = subset = None  # Never hold two subsets' columns.
+            self._latest = subset = self._subset(mask)
+        train, test = self.problem.folds[fold]
+        # Parameters that have passed scikit-learn's checks once would pass them every time.
+        with config_context(skip_parameter_validation=self._validated or None):
+            model = self._fit(subset, train)
+            score = self._score(subset, model, test)
+        self._validated = self._is_stock and not self._lists_columns
+        return subset, model, score
+
+    def prepare(self, mask: Mask) -> tuple[Any, Any]:
+        """Return an unfitted estimator that suits the columns in ``mask``, and those columns."""
+        problem = self.problem
+        X = take_columns(problem.X, np.flatnonzero(mask))
+        if self._lists_columns:
+            return restrict(problem.estimator, self._layout, mask), X
+        return self._fresh(problem.estimator), X
+
+    def _fresh(self, estimator: Any) -> Any:
+        # A copy of an unfitted estimator is a clone that does not inspect every constructor.
+        return deepcopy(estimator) if self._is_stock else clone(estimator)
+
+    def _subset(self, mask: Mask) -> _PreparedSubset:
+        problem, key = self.problem, mask.tobytes()
+        if self._numbers is not None and mask.any() and is_tame(X := self._numbers.T[mask].T):
+            X = np.asfortranarray(X, dtype=np.float32)
+            return _PreparedSubset(key, problem.estimator, X, problem.fit_params, for_tree=True)
+        estimator, X = self.prepare(mask)
+        if self._takes_arrays and mask.any() and (numbers := plain_numbers(X)) is not None:
+            X = numbers
+        return _PreparedSubset(
+            key, estimator, X, restrict_params(problem.fit_params, self._layout, mask)
+        )
+
+    def _fit(self, subset: _PreparedSubset, rows: Indices) -> Any:
+        params = cut_params(subset.fit_params, rows, subset.X.shape[0])
+        if subset.for_tree:
+            # A tree reads one column at a time, so keep each of them together in memory.
+            return fit_tree(subset.estimator, subset.X.T.take(rows, 1).T, self._y[rows], **params)
+        model = self._fresh(subset.estimator)
+        model.fit(*self._rows(subset, rows), **params)
+        return model
+
+    def _score(self, subset: _PreparedSubset, model: Any, rows: Indices) -> float:
+        params = cut_params(self.problem.score_params, rows, subset.X.shape[0])
+        data = self._rows(subset, rows)
+        if self._metric is not None:
+            X, y = data
+            predicted = model.predict(X, check_input=False) if subset.for_tree else model.predict(X)
+            score = self._metric(np.asarray(y), np.asarray(predicted), params.get("sample_weight"))
+            if math.isfinite(score):
+                return score
+        return _number(self.problem.scorer(model, *data, **params))
+
+    def _rows(self, subset: _PreparedSubset, rows: Indices) -> list[Any]:
+        X = take_rows(subset.X, rows)
+        if isinstance(X, np.ndarray) and is_frame(self.problem.X) and not subset.for_tree:
+            # A frame reaches the estimator in column order, which decides how its sums round.
+            X = np.asfortranarray(X)
+        return [X] if self._y is None else [X, take_rows(self._y, rows)]
+
+
+def _number(score: Any) -> float:
+    value = score.item() if getattr(score, "size", None) == 1 else score
+    if not isinstance(value, Real):
+        raise TypeError(f"scoring must return one number, got {score!r}.")
+    return float(value)
+
+
+def cut_params(params: Params, rows: Indices, n_rows: int) -> dict[str, Any]:
+    """Cut the parameters that have one entry per row to ``rows``; pass the others on whole."""
+    return {name: _cut(value, rows, n_rows) for name, value in params.items()}
+
+
+def _cut(value: Any, rows: Indices, n_rows: int) -> Any:
+    if isinstance(value, list | tuple):
+        return [value[row] for row in rows] if len(value) == n_rows else value
+    if hasattr(value, "__array__") and not hasattr(value, "shape"):
+        value = np.asarray(value)
+    if getattr(value, "shape", ())[:1] != (n_rows,):
+        return value
+    return take_rows(value.tocsr() if sparse.issparse(value) else value, rows)

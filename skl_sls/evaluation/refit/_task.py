@@ -1,0 +1,69 @@
+"""The unit of work that workers get: some folds of one subset."""
+
+import math
+from collections.abc import Sequence
+from time import perf_counter
+from typing import NamedTuple
+
+from ..._types import Floats, Mask
+from ...search import Failure
+from .._protocol import FoldResult, Request
+from ._fold_scorer import FoldScorer
+
+RACED = Failure("raced", "It was behind after its first folds.")
+
+
+class Task(NamedTuple):
+    """Consecutive folds of one subset."""
+
+    mask: Mask
+    folds: range
+    #: Only for a task with all the folds, which can then stop itself.
+    racing_threshold: Floats | None = None
+    #: The seconds after which a worker that can be killed is killed.
+    timeout: float | None = None
+    #: Set for a task of one fold that answers this.
+    request: Request | None = None
+
+
+def run_task(score: FoldScorer, task: Task) -> list[FoldResult]:
+    """Score the folds in turn, until one of them settles the subset's fate."""
+    outcomes: list[FoldResult] = []
+    for fold in task.folds:
+        outcomes.append(_run_fold(score, task, fold))
+        if verdict(outcomes, len(task.folds), task.racing_threshold):
+            break
+    return outcomes
+
+
+def verdict(
+    outcomes: Sequence[FoldResult],
+    n_folds: int,
+    racing_threshold: Floats | None,
+    timeout: float | None = None,
+) -> Failure | None:
+    """Return why a subset ends at the last of these, its first folds, if it does."""
+    if timeout is not None and sum(outcome.seconds for outcome in outcomes) >= timeout:
+        return Failure("timeout", "It ran for longer than eval_timeout.")
+    if outcomes[-1].failure:
+        return outcomes[-1].failure
+    if racing_threshold is not None and len(outcomes) < n_folds:
+        behind = sum(outcome.score for outcome in outcomes) < racing_threshold[len(outcomes) - 1]
+        return RACED if behind else None
+    return None
+
+
+def _run_fold(score: FoldScorer, task: Task, fold: int) -> FoldResult:
+    start = perf_counter()
+    try:
+        value, rows, importances = (
+            score.examine(task.request) if task.request else (score(task.mask, fold), None, None)
+        )
+    except Exception as error:
+        failure = Failure("failed", f"{type(error).__name__}: {error}")
+        return FoldResult(math.nan, perf_counter() - start, failure, error)
+    seconds = perf_counter() - start
+    if math.isfinite(value):
+        return FoldResult(value, seconds, row_scores=rows, importances=importances)
+    name = "NaN" if math.isnan(value) else "infinite"
+    return FoldResult(math.nan, seconds, Failure("failed", f"The score was {name}."))
