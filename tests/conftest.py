@@ -16,3 +16,9 @@ def reference_landscape():
         return CosineTrap(n, case["z"], weight)
 
     return build
+
+
+@pytest.fixture
+def no_recheck(monkeypatch):
+    """Leaves out the few fits that check a journal's scores, so that a test can count the rest."""
+    monkeypatch.setattr("skl_sls._checkpoint._journal.changed_score", lambda *_: None)

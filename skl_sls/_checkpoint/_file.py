@@ -14,7 +14,7 @@ from zlib import crc32
 
 import portalocker
 
-VERSION = 1
+VERSION = 2
 
 _MAGIC = b'{"format":"skl_sls journal",'
 _ENDING = b',"crc":"%08x"}\n'
@@ -63,10 +63,10 @@ class JournalFile:
         if not _is_whole(line):
             raise ValueError(f"{self} has a damaged first line, and has been left as it is.")
         header = json.loads(line)
-        if header["version"] != VERSION:
+        if header["version"] not in range(1, VERSION + 1):
             raise ValueError(
                 f"{self} is a journal of version {header['version']}, "
-                f"but this release reads version {VERSION}."
+                f"but this release reads versions up to {VERSION}."
             )
         return header
 

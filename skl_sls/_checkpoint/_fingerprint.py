@@ -21,6 +21,7 @@ from pandas.api.extensions import ExtensionDtype
 from scipy import sparse
 
 from .._data import is_frame
+from .._types import Fold
 
 #: An estimator's parameters that do not change what it learns.
 _HOW_TO_RUN = ("n_jobs", "verbose", "verbosity", "memory", "pre_dispatch")
@@ -35,6 +36,11 @@ def digest(parts: Iterable[Any]) -> str:
     for part in parts:
         state.update(f"{part}\0".encode(errors="backslashreplace") if type(part) is str else part)
     return state.hexdigest()[:16]
+
+
+def folds_digest(folds: list[Fold]) -> str:
+    """Return a short hash of some folds."""
+    return digest(part for fold in folds for rows in fold for part in ("", rows.astype("<i8")))
 
 
 def describe_data(value: Any) -> str:

@@ -6,28 +6,68 @@ and no state. They are found by subset, and so serve a search that takes another
 
 import json
 import os
+import warnings
 from collections.abc import Callable, Collection, Mapping
-from contextlib import closing
 from functools import partial
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from .._types import Floats, Indices, Mask
-from ..search import Batches, Objective
+from .._types import Fold
+from ..evaluation import Evaluator
 from ._file import JournalFile, JournalInUse, encode
-from ._recorded import RecordedScores, encode_batch, encode_question
+from ._fingerprint import folds_digest
+from ._recheck import changed_score, rescore
+from ._recorded import (
+    Record,
+    RecordedScores,
+    decode_folds,
+    encode_folds,
+    failed_sample,
+    scored_samples,
+)
+from ._recording import Recording
 
 _MAX_DIFFERENCES = 5
 #: How much of a long description is shown on each side of where it differs.
 _CONTEXT = 60
+_ADVICE = (
+    "It has been left as it is. Use another file, or a folder, where each problem gets its own."
+)
 
 
 class Journal:
-    """The answers of all objectives of one fit, and whatever else a replay needs.
+    """What a fit may ask of a journal. This one keeps nothing, for a fit without a checkpoint."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def start(self, seed: int, folds: list[Fold]) -> tuple[int, list[Fold]]:
+        """Return the seed and the folds of the run that began the journal."""
+        return seed, folds
+
+    def remember(self, name: str, compute: Callable[[], Any]) -> Any:
+        """Return the JSON value that the first run computed under this name."""
+        return compute()
+
+    def recording(
+        self, tag: str, evaluator: Evaluator, folds: list[Fold] | None = None
+    ) -> Evaluator:
+        """Return an evaluator that asks ``evaluator`` only what no earlier run asked it.
+
+        ``folds`` are the evaluator's, if they are not those of `start`.
+        """
+        return evaluator
+
+
+class FileJournal(Journal):
+    """The answers of all evaluators of one fit, and whatever else a replay needs.
 
     ``problem`` describes, by name, all that must be the same for the answers to hold. If ``path``
     is a folder, the file in it is named after the problem. Where ``problem`` leaves out one of the
@@ -39,14 +79,17 @@ class Journal:
         self,
         path: str | os.PathLike[str],
         problem: Mapping[str, str],
-        n_bits: int,
         *,
         timeout: float | None = None,
         optional: Collection[str] = (),
     ) -> None:
         self._notes: dict[str, Any] = {}
-        self._answers: dict[str, RecordedScores] = {}
-        self._file = _open(path, problem)
+        self._records: dict[str, list[Record]] = {}
+        self._opened: dict[str, tuple[RecordedScores, Callable[[bytes], None]]] = {}
+        self._timeout, self._folds = timeout, ""
+        self._in_folder = Path(path).expanduser().is_dir() or str(path).endswith(("/", os.sep))
+        place = Path(path).expanduser()
+        self._file = _open_in(place, problem) if self._in_folder else JournalFile(place)
         try:
             header = self._file.header()
             if header is not None:
@@ -57,50 +100,71 @@ class Journal:
                 if "note" in record:
                     self._notes[record["note"]] = record["value"]
                 elif "tag" in record:
-                    if record["tag"] not in self._answers:
-                        self._answers[record["tag"]] = RecordedScores(n_bits, timeout)
-                    self._answers[record["tag"]].add(record)
+                    self._records.setdefault(record["tag"], []).append(record)
             if header is None:
                 self._file.write_header({"problem": dict(problem)})
         except BaseException:
             self._file.close()
             raise
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
+    def start(self, seed: int, folds: list[Fold]) -> tuple[int, list[Fold]]:
+        first = self.remember("start", lambda: {"seed": seed, "folds": encode_folds(folds)})
+        folds = decode_folds(first["folds"])
+        self._folds = folds_digest(folds)
+        return first["seed"], folds
+
     def remember(self, name: str, compute: Callable[[], Any]) -> Any:
-        """Return the JSON value that the first run computed under this name."""
         if name not in self._notes:
             value = compute()
             self._file.write(encode({"note": name, "value": value}))
             self._notes[name] = json.loads(json.dumps(value))
         return self._notes[name]
 
-    def wrap(self, tag: str, objective: Objective) -> Objective:
-        """Return an objective that asks ``objective`` only what no earlier run asked ``tag``."""
-        record = partial(self._record, encode({"tag": tag}), objective)
-        return partial(_replay, self._answers[tag], record) if tag in self._answers else record
+    def recording(
+        self, tag: str, evaluator: Evaluator, folds: list[Fold] | None = None
+    ) -> Evaluator:
+        # With the folds in the tag, a release that draws others finds no stale answers.
+        digest = self._folds if folds is None else folds_digest(folds)
+        tag = f"{tag} {evaluator.name} {digest[:8]}"
+        return Recording(evaluator, partial(self._open, tag, evaluator))
 
-    def _record(
-        self,
-        tag: bytes,
-        objective: Objective,
-        base: Mask,
-        flips: Indices,
-        racing_threshold: Floats | None = None,
-    ) -> Batches:
-        question = encode_question(base, racing_threshold)
-        done = 0
-        with closing(objective(base, flips, racing_threshold)) as batches:
-            for batch in batches:
-                answer = encode_batch(flips[done : done + len(batch.folds)], batch)
-                self._file.write(b",".join((tag, question, answer)))
-                done += len(batch.folds)
-                yield batch
+    def _open(
+        self, tag: str, evaluator: Evaluator, n_bits: int
+    ) -> tuple[RecordedScores, Callable[[bytes], None]]:
+        if tag not in self._opened:
+            valid = self._valid_tag(tag, evaluator, n_bits)
+            records = self._records.pop(valid, [])
+            # What made subsets fail may have been mended since.
+            failed = failed_sample(records, n_bits)
+            retry = failed is not None and bool(np.isfinite(rescore(evaluator, failed)).all())
+            label = encode({"tag": valid}) + b","
+            self._opened[tag] = (
+                RecordedScores(records, n_bits, self._timeout, retry=retry),
+                lambda fields: self._file.write(label + fields),
+            )
+        return self._opened[tag]
+
+    def _valid_tag(self, tag: str, evaluator: Evaluator, n_bits: int) -> str:
+        """Return a tag whose scores ``evaluator`` bears out, or one that has none.
+
+        In a folder, problems that differ only in their code share a file, under numbered tags.
+        """
+        candidate, message = tag, ""
+        for number in count(2):
+            samples = scored_samples(self._records.get(candidate, []), n_bits)
+            change = changed_score(evaluator, samples)
+            if change is None:
+                break
+            message = f"{self._file} holds the scores of another scorer or model: {change}."
+            if not self._in_folder:
+                raise ValueError(f"{message} {_ADVICE}")
+            candidate = f"{tag} {number}"
+        if message and not samples:
+            warnings.warn(f"{message} This fit starts afresh beside them.", stacklevel=2)
+        return candidate
 
     def _check(self, recorded: Mapping[str, str], problem: Mapping[str, str]) -> None:
         differences = [
@@ -111,8 +175,7 @@ class Journal:
         if differences:
             raise ValueError(
                 f"{self._file} is the journal of another problem: "
-                f"{'; '.join(differences[:_MAX_DIFFERENCES])}. It has been left as it is. "
-                "Use another file, or a folder, where each problem gets its own."
+                f"{'; '.join(differences[:_MAX_DIFFERENCES])}. {_ADVICE}"
             )
 
 
@@ -125,27 +188,7 @@ def _difference(name: str, before: str, now: str) -> str:
     return f"{name} was {before} and is now {now}"
 
 
-def _replay(
-    answers: RecordedScores,
-    ask: Objective,
-    base: Mask,
-    flips: Indices,
-    racing_threshold: Floats | None = None,
-) -> Batches:
-    rows = answers.find(base, flips, racing_threshold)
-    known = rows >= 0
-    edges = [0, *(np.flatnonzero(known[1:] != known[:-1]) + 1).tolist(), len(flips)]
-    for start, end in pairwise(edges if len(flips) else ()):
-        if known[start]:
-            yield from answers.batches(rows[start:end])
-        else:
-            yield from ask(base, flips[start:end], racing_threshold)
-
-
-def _open(path: str | os.PathLike[str], problem: Mapping[str, str]) -> JournalFile:
-    place = Path(path).expanduser()
-    if not (place.is_dir() or os.fspath(path).endswith(("/", os.sep))):
-        return JournalFile(place)
+def _open_in(place: Path, problem: Mapping[str, str]) -> JournalFile:
     name = blake2b(encode(dict(sorted(problem.items()))), digest_size=8).hexdigest()
     # Fits that differ in their budget alone have the same problem, and may run at the same time.
     copy = 0

@@ -1,21 +1,63 @@
-"""Batches as a journal stores them, and their look-up by subset.
+"""Results as a journal stores them, and their look-up by subset.
 
 Arrays are little-endian and in base64, since printing numbers would take longer than computing
-them: ``base`` is packed bits, ``flips`` is int32, and ``folds``, ``seconds`` and ``floor``, the
-racing threshold, are float64. ``failures`` lists a row, a status and a reason for each.
+them. ``base`` and ``subset`` are packed bits, ``flips`` is int32, and the others are float64.
+``floor`` is a racing threshold, and ``failures`` lists a row, a status and a reason for each.
 """
 
+import zlib
 from array import array
 from binascii import a2b_base64, b2a_base64
+from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._types import Floats, Indices, Mask
-from ..search import Batch, Batches, Cache, Failure
+from .._types import Floats, Fold, Indices, Mask
+from ..evaluation import CRASHED, FoldResult, Request
+from ..search import Batch, Batches, Cache, Failure, flipped
 from ._file import encode
+
+Record = dict[str, Any]
+
+#: A `FoldResult`'s arrays. They are compressed, since most of a wide table's importances are 0.
+_ARRAYS = ("row_scores", "importances", "part_scores")
+
+
+class Sample(NamedTuple):
+    """A recorded subset, and its scores on one fold, or with ``fold=None`` on all."""
+
+    mask: Mask
+    fold: int | None
+    scores: Floats
+
+
+def encode_folds(folds: list[Fold]) -> list[list[str]]:
+    """Return folds as a JSON value."""
+    # The steps between row numbers are mostly 1, and so compress to almost nothing.
+    return [[_compress(np.diff(rows, prepend=0), "<i8") for rows in fold] for fold in folds]
+
+
+def decode_folds(folds: list[list[str]]) -> list[Fold]:
+    """Undo `encode_folds`."""
+    parts = ([_expand(text, "<i8").cumsum(dtype=np.intp) for text in fold] for fold in folds)
+    return [(train, test) for train, test in parts]
+
+
+def encode_result(request: Request, result: FoldResult) -> bytes:
+    """Return the JSON fields for one fold's result."""
+    subset, fold, wanted = _request_key(request)
+    fields: Record = {"subset": subset, "fold": fold, "with_importances": wanted}
+    fields["score"] = None if np.isnan(result.score) else float(result.score)
+    fields["time"] = float(result.seconds)
+    if result.failure:
+        fields["failure"] = result.failure
+    for name in _ARRAYS:
+        if getattr(result, name) is not None:
+            fields[name] = _compress(getattr(result, name), "<f8")
+    return encode(fields)
 
 
 def encode_question(base: Mask, racing_threshold: Floats | None) -> bytes:
@@ -39,23 +81,47 @@ def encode_batch(flips: Indices, batch: Batch) -> bytes:
 
 
 class RecordedScores:
-    """What one objective answered in earlier runs.
+    """What one evaluator answered in earlier runs.
 
-    A timeout counts only if the subset had at least the ``timeout`` that it would get now.
+    A timeout counts only if the subset had at least the ``timeout`` that it would get now, and
+    with ``retry`` no failure counts.
     """
 
-    def __init__(self, n_bits: int, timeout: float | None) -> None:
-        self._n_bits = n_bits
+    def __init__(
+        self, records: Iterable[Record], n_bits: int, timeout: float | None, *, retry: bool = False
+    ) -> None:
+        self._n_bits, self._retry = n_bits, retry
         self._timeout = np.inf if timeout is None else timeout
+        self._results: dict[tuple[str, int, bool], Record] = {}
         self._cache = Cache(n_bits)
         self._folds, self._seconds, self._thresholds = bytearray(), bytearray(), bytearray()
         self._failures: dict[int, Failure] = {}
         self._firsts = array("q")
         self._length = 0
+        for record in records:
+            if "base" in record:
+                self._add_batch(record)
+            elif "failure" not in record or self._stands(record["failure"][0], record["time"]):
+                self._results[record["subset"], record["fold"], record["with_importances"]] = record
 
-    def add(self, record: dict[str, Any]) -> None:
-        """Take in one line of a journal."""
-        base = np.unpackbits(_array(record["base"], "u1"), count=self._n_bits).view(bool)
+    def result(self, request: Request) -> FoldResult | None:
+        """Return the answer to a request, if there is one."""
+        record = self._results.get(_request_key(request))
+        if record is None:
+            return None
+        return FoldResult(
+            np.nan if record["score"] is None else record["score"],
+            record["time"],
+            Failure(*record["failure"]) if "failure" in record else None,
+            None,
+            **{name: _expand(record[name], "<f8") for name in _ARRAYS if name in record},
+        )
+
+    def _stands(self, status: str, seconds: float) -> bool:
+        return seconds >= self._timeout if status == "timeout" else not self._retry
+
+    def _add_batch(self, record: Record) -> None:
+        base = _mask(record["base"], self._n_bits)
         racing_threshold = _threshold_key(
             _array(record["floor"], "<f8") if "floor" in record else None
         )
@@ -66,7 +132,7 @@ class RecordedScores:
             # Under another key, these neither answer for the plain subset nor hide its answer.
             if status == "raced":
                 keys[row] ^= racing_threshold
-            elif status == "timeout" and seconds[row] < self._timeout:
+            elif not self._stands(status, seconds[row]):
                 keys[row] = ~keys[row]
         self._cache.add(keys, self._length)
         self._folds += a2b_base64(record["folds"])
@@ -77,6 +143,8 @@ class RecordedScores:
 
     def find(self, base: Mask, flips: Indices, racing_threshold: Floats | None) -> Indices:
         """Return the row that answers for each flip under this racing_threshold, or -1."""
+        if not self._length:
+            return np.full(len(flips), -1)
         keys = self._cache.keys(base, flips)
         rows = self._cache.find(keys)
         if racing_threshold is None:
@@ -103,6 +171,63 @@ class RecordedScores:
 
     def _scores(self, rows: Indices) -> Floats:
         return np.frombuffer(self._folds, "<f8").reshape(self._length, -1)[rows]
+
+
+def scored_samples(records: list[Record], n_bits: int) -> list[Sample]:
+    """Return the largest, the smallest and the latest subset with a score; by fold if possible."""
+    scored = [record for record in records if record.get("score") is not None] or [
+        record for record in records if "base" in record and _complete(record).size
+    ]
+    if not scored:
+        return []
+    sizes = [_mask(record.get("subset") or record["base"], n_bits).sum() for record in scored]
+    places = sorted({int(np.argmax(sizes)), int(np.argmin(sizes)), len(scored) - 1})
+    chosen = (scored[place] for place in places)
+    return [_sample(one, _complete(one)[0] if "base" in one else 0, n_bits) for one in chosen]
+
+
+def failed_sample(records: list[Record], n_bits: int) -> Sample | None:
+    """Return the first subset that failed and left its process alive."""
+    for record in records:
+        failures = [(0, *record["failure"])] if "failure" in record else record.get("failures", ())
+        for row, status, reason in failures:
+            if status == "failed" and reason != CRASHED.reason:
+                return _sample(record, row, n_bits)
+    return None
+
+
+def _sample(record: Record, row: int, n_bits: int) -> Sample:
+    if "subset" in record:
+        scores = np.array([record["score"]], dtype=float)
+        return Sample(_mask(record["subset"], n_bits), record["fold"], scores)
+    mask = flipped(_mask(record["base"], n_bits), _array(record["flips"], "<i4")[row])
+    return Sample(mask, None, _fold_scores(record)[row])
+
+
+def _fold_scores(record: Record) -> Floats:
+    return _array(record["folds"], "<f8").reshape(len(_array(record["flips"], "<i4")), -1)
+
+
+def _complete(record: Record) -> Indices:
+    """Return the rows of a batch that have a score on every fold."""
+    return np.flatnonzero(np.isfinite(_fold_scores(record)).all(axis=1))
+
+
+def _request_key(request: Request) -> tuple[str, int, bool]:
+    subset = _text(np.packbits(request.mask), "u1").decode()
+    return subset, int(request.fold), bool(request.importances)
+
+
+def _mask(text: str, n_bits: int) -> Mask:
+    return np.unpackbits(_array(text, "u1"), count=n_bits).view(bool)
+
+
+def _compress(values: NDArray[Any], dtype: str) -> str:
+    return b2a_base64(zlib.compress(values.astype(dtype).tobytes(), 1), newline=False).decode()
+
+
+def _expand(text: str, dtype: str) -> NDArray[Any]:
+    return np.frombuffer(zlib.decompress(a2b_base64(text)), dtype).copy()
 
 
 def _threshold_key(racing_threshold: Floats | None) -> np.uint64:

@@ -17,6 +17,7 @@ from .._types import Floats, Mask
 from ..cost import time_sizes
 from ..evaluation import (
     AcceleratedEvaluator,
+    BitEvaluator,
     GenericEvaluator,
     Problem,
     Unsupported,
@@ -26,7 +27,7 @@ from ..evaluation import (
 from ..search import ITSELF, Budget, Gate, History, Objective, Progress, StepSettings
 from ..strategy import Plan, Settings
 from ._progress import ProgressBar
-from ._resume import as_first_run, folds_digest, open_journal
+from ._resume import as_first_run, open_journal
 
 Evaluator = GenericEvaluator | AcceleratedEvaluator
 
@@ -101,7 +102,7 @@ class Run:
         generic = self._generic(self.problem)
         check_readable(self.problem, self.units.allowed, generic)
         if self.selector.checkpoint is not None:
-            journal = open_journal(self.selector, self.problem, self.units)
+            journal = open_journal(self.selector, self.problem)
             self._journal = self._stack.enter_context(journal)
             self.problem, self.seed = as_first_run(
                 journal, self.selector.estimator, self.problem, self.seed
@@ -172,12 +173,10 @@ class Run:
 
     def _objective(self, purpose: str, evaluator: Evaluator, problem: Problem) -> Objective:
         """Return ``evaluator`` as an objective over bits, behind the journal if there is one."""
-        objective = self._over_bits(evaluator)
         if self._journal is None:
-            return objective
-        # With the folds in the tag, a release that draws others finds no stale answers.
-        tag = f"{purpose} {evaluator.name} {folds_digest(problem.folds)[:8]}"
-        return self._journal.wrap(tag, objective)
+            return self._over_bits(evaluator)
+        bits = BitEvaluator(evaluator, problem, self.units)
+        return self._journal.recording(purpose, bits, problem.folds)
 
     def _open(self, tag: str, problem: Problem) -> Objective:
         """Return an objective for other folds, from the search's kind of evaluator if possible."""

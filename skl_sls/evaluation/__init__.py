@@ -10,9 +10,11 @@ from ._protocol import Evaluator, FoldResult, FoldResults, Request
 from ._readable import blank_the_rest, check_readable, read_columns
 from .accelerated import accelerate, find_family, supported_family
 from .accelerated._evaluator import AcceleratedEvaluator
+from .parallel import CRASHED
 from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
 
 __all__ = [
+    "CRASHED",
     "N_PARTS",
     "AcceleratedEvaluator",
     "BitEvaluator",

@@ -188,7 +188,7 @@ def test_the_result_is_the_same_in_parallel():
 @pytest.mark.parametrize(
     ("checkpoint", "folder"), [("run.jsonl", "run.jsonl.assess"), ("runs/", "runs")]
 )
-def test_a_checkpoint_resumes_each_search(tmp_path, checkpoint, folder):
+def test_a_checkpoint_resumes_each_search(tmp_path, checkpoint, folder, no_recheck):
     rows = np.arange(60.0)
     data = np.column_stack([rows, rows]), rows % 2
     selector = exhaustive(Spy(), scoring=None, cv=KFold(3, shuffle=True), random_state=None)

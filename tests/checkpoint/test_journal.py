@@ -2,6 +2,7 @@
 
 import errno
 import json
+import warnings
 import zlib
 
 import numpy as np
@@ -9,7 +10,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from skl_sls._checkpoint._journal import Journal
+from skl_sls._checkpoint import FileJournal as Journal
+from skl_sls.evaluation import FoldResult, Request
 from skl_sls.search._objective import NO_FLIP, Batch, Failure, flipped
 
 N_BITS = 4
@@ -22,14 +24,27 @@ ALL = np.array([NO_FLIP, 0, 1, 2, 3])
 class Table:
     """Fails on subset 7, times out on 13 after 2 s, races, and answers two flips at a time."""
 
-    def __init__(self):
-        self.asked = []
+    name, refits, first_error, agrees, close = "table", True, None, None, None
+
+    def __init__(self, table=TABLE):
+        self.table, self.asked = table, []
+
+    def score_each(self, requests):
+        for mask, fold, importances in requests:
+            number = mask @ [1, 2, 4, 8]
+            self.asked.append((number, fold))
+            if number in (7, 13):
+                yield FoldResult(np.nan, 2.0, Failure("failed" if number == 7 else "timeout", "é"))
+            else:
+                score = self.table[number, fold]
+                found = mask * score if importances else None
+                yield FoldResult(score, 2.0, importances=found, part_scores=self.table[:, fold])
 
     def __call__(self, base, flips, floor=None):
         for start in range(0, len(flips), 2):
             numbers = [flipped(base, flip) @ [1, 2, 4, 8] for flip in flips[start : start + 2]]
             self.asked += numbers
-            folds, failures = TABLE[numbers], {}
+            folds, failures = self.table[numbers], {}
             for row, number in enumerate(numbers):
                 if floor is not None and folds[row, 0] < floor[0]:
                     folds[row, 1:], failures[row] = np.nan, Failure("raced", "behind")
@@ -47,10 +62,17 @@ def rows(batches):
     ]
 
 
+def checked(journal, tag, table):
+    """Return a recording that is past its check of the earlier scores."""
+    journal._open(f"{tag} table ", table, N_BITS)
+    table.asked.clear()
+    return journal.recording(tag, table)
+
+
 def ask(path, base=BASE, flips=ALL, floor=None, tag="search", timeout=2.0):
     table = Table()
-    with Journal(path, PROBLEM, N_BITS, timeout=timeout) as journal:
-        answers = rows(journal.wrap(tag, table)(base, flips, floor))
+    with Journal(path, PROBLEM, timeout=timeout) as journal:
+        answers = rows(checked(journal, tag, table)(base, flips, floor))
     assert answers == rows(Table()(base, flips, floor))
     return table.asked
 
@@ -116,9 +138,82 @@ def test_a_damaged_line_costs_its_own_answers_alone(path):
     assert ask(path) == first[:2]
 
 
+def subset(number):
+    return np.array([number >> bit & 1 for bit in range(N_BITS)], dtype=bool)
+
+
+def ask_each(path, questions, table=TABLE, timeout=2.0):
+    requests = [Request(subset(number), *rest) for number, *rest in questions]
+    asked = Table(table)
+    with Journal(path, PROBLEM, timeout=timeout) as journal:
+        results = list(checked(journal, "search", asked).score_each(requests))
+    np.testing.assert_equal(results, list(Table(table).score_each(requests)))
+    return asked.asked
+
+
+def test_single_folds_replay_with_their_importances_part_scores_and_failures(path):
+    first = [(5, 0, True), (7, 1), (13, 2), (6, 1)]
+    assert len(ask_each(path, first)) == 4
+    assert ask_each(path, [(5, 1, True), *first, (6, 1, True)]) == [(5, 1), (6, 1)]
+    assert ask_each(path, first, timeout=3.0) == [(13, 2)]
+
+
+def test_each_fold_is_on_disk_before_the_next_is_scored(path):
+    with Journal(path, PROBLEM) as journal:
+        requests = [Request(BASE, fold) for fold in range(3)]
+        for done, _ in enumerate(journal.recording("search", Table()).score_each(requests), 1):
+            assert path.read_bytes().count(b'"subset"') == done
+
+
+@pytest.mark.parametrize("first_run", [ask, lambda path: ask_each(path, [(5, 0), (15, 1)])])
+def test_scores_that_no_longer_hold_are_refused(path, first_run):
+    first_run(path)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="another scorer or model: a subset that scored"):
+        ask_each(path, [(1, 0)], TABLE + 1e-4)
+    assert path.read_bytes() == before
+
+
+def test_in_a_folder_other_scores_start_afresh_with_a_warning_and_both_resume(tmp_path):
+    ask_each(tmp_path, [(5, 0)])
+    with pytest.warns(UserWarning, match="starts afresh"):
+        assert ask_each(tmp_path, [(5, 0)], TABLE / 2) == [(5, 0)]
+    with warnings.catch_warnings(action="error"):
+        assert ask_each(tmp_path, [(5, 0)], TABLE / 2) == ask_each(tmp_path, [(5, 0)]) == []
+
+
+def test_scores_that_move_by_chance_resume_unless_they_have_moved_further(path):
+    rng = np.random.default_rng(0)
+
+    class Unseeded(Table):
+        def score_each(self, requests):
+            for result in super().score_each(requests):
+                yield result._replace(score=result.score + rng.normal(scale=0.01))
+
+    def run(table):
+        with Journal(path, PROBLEM) as journal:
+            results = journal.recording("search", Unseeded(table)).score_each([Request(BASE, 0)])
+            return next(results).score
+
+    assert len({run(TABLE) for _ in range(20)}) == 1
+    with pytest.raises(ValueError, match="another scorer"):
+        run(TABLE + 0.3)
+
+
+def test_failures_are_tried_again_once_their_cause_is_gone(path):
+    class Mended(Table):
+        def score_each(self, requests):
+            return (FoldResult(0.5, 1.0) for _ in requests)
+
+    ask_each(path, [(7, 0), (7, 1)])
+    with Journal(path, PROBLEM) as journal:
+        results = journal.recording("search", Mended()).score_each([Request(subset(7), 1)])
+        assert next(results).score == 0.5
+
+
 def test_notes_keep_their_first_value(path):
     for value in (0.1, 0.2):
-        with Journal(path, PROBLEM, N_BITS) as journal:
+        with Journal(path, PROBLEM) as journal:
             assert journal.remember("cost", lambda value=value: (value, 1)) == [0.1, 1]
 
 
@@ -135,33 +230,33 @@ def test_another_problems_journal_keeps_even_its_torn_line(path):
     torn = path.read_bytes()[:-5]
     path.write_bytes(torn)
     with pytest.raises(ValueError, match="data was these and is now those"):
-        Journal(path, {"data": "those"}, N_BITS)
+        Journal(path, {"data": "those"})
     assert path.read_bytes() == torn
 
 
 def test_a_long_description_is_shown_where_it_differs(path):
     before, now = ({"model": f"{'a' * 999}, C={value}, {'z' * 999}"} for value in (1, 2))
-    with Journal(path, before, N_BITS):
+    with Journal(path, before):
         pass
     with pytest.raises(ValueError, match=r"was \.\.\.a{1,99}, C=1, z+\.\.\. and .* C=2"):
-        Journal(path, now, N_BITS)
+        Journal(path, now)
 
 
 def test_a_later_version_is_refused(path):
-    line = b'{"format":"skl_sls journal","version":2'
+    line = b'{"format":"skl_sls journal","version":3'
     path.write_bytes(line + b',"crc":"%08x"}\n' % zlib.crc32(line))
-    with pytest.raises(ValueError, match="version 2"):
+    with pytest.raises(ValueError, match="version 3"):
         ask(path)
 
 
 def test_a_second_writer_is_refused(path):
-    with Journal(path, PROBLEM, N_BITS), pytest.raises(ValueError, match="in use by another fit"):
+    with Journal(path, PROBLEM), pytest.raises(ValueError, match="in use by another fit"):
         ask(path)
     assert len(ask(path)) == 5
 
 
 def test_in_a_folder_each_problem_and_each_writer_has_a_file(tmp_path):
-    with Journal(tmp_path, PROBLEM, N_BITS), Journal(tmp_path, {"data": "those"}, N_BITS):
+    with Journal(tmp_path, PROBLEM), Journal(tmp_path, {"data": "those"}):
         ask(tmp_path)
     assert len(list(tmp_path.iterdir())) == 3
 
@@ -179,10 +274,10 @@ def test_a_full_disk_warns_once_and_the_journal_catches_up(path):
             written, self.room = self.file.write(data[: self.room]), 0
             return written
 
-    with Journal(path, PROBLEM, N_BITS) as journal:
+    with Journal(path, PROBLEM) as journal:
         full = journal._file._file = Full(journal._file._file)
         with pytest.warns(UserWarning, match="No space left") as caught:
-            answers = rows(journal.wrap("search", Table())(BASE, ALL))
+            answers = rows(journal.recording("search", Table())(BASE, ALL))
         journal._file._file = full.file
     assert len(caught) == 1
     assert answers == rows(Table()(BASE, ALL))
@@ -191,5 +286,5 @@ def test_a_full_disk_warns_once_and_the_journal_catches_up(path):
 
 def test_pandas_and_json_read_it(path):
     ask(path)
-    assert pd.read_json(path, lines=True)["tag"].dropna().tolist() == ["search"] * 3
+    assert pd.read_json(path, lines=True)["tag"].dropna().tolist() == ["search table "] * 3
     assert json.loads(path.read_text().splitlines()[0])["problem"] == PROBLEM

@@ -62,7 +62,7 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def fits(monkeypatch):
+def fits(monkeypatch, no_recheck):
     """Lists the real estimator's fits."""
     calls, original = [], FoldScorer.__call__
 

@@ -23,7 +23,7 @@ from .._protocol import FoldResult
 from ..refit import Task
 from ._remote import Reply
 
-_CRASHED = Failure("failed", "The worker process crashed.")
+CRASHED = Failure("failed", "The worker process crashed.")
 
 # The path comes first, so that the child imports the same modules as its parent.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -78,7 +78,7 @@ class _Child:
         if task.timeout is not None:
             timer.join()  # A kill that has begun must not hit the next task.
         # Past the timeout, the seconds turn this failure into one of that kind.
-        return reply or Reply([FoldResult(math.nan, seconds, _CRASHED)])
+        return reply or Reply([FoldResult(math.nan, seconds, CRASHED)])
 
     def kill(self) -> None:
         process = self._process
