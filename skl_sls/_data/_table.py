@@ -116,12 +116,13 @@ def as_numeric(X: Any) -> Any:
         X.data = np.nan_to_num(X.data).clip(-FLOAT32_MAX, FLOAT32_MAX)
         return X
     result = np.empty(X.shape, order="F")
-    for position, column in enumerate(_columns(X)):
+    for position, column in enumerate(each_column(X)):
         result[:, position] = _filled(_encoded(column))
     return result
 
 
-def _columns(X: Any) -> Iterator[pd.Series]:
+def each_column(X: Any) -> Iterator[pd.Series]:
+    """Yield the columns of a dense table."""
     if isinstance(X, pd.DataFrame):
         return (column for _, column in X.items())
     if is_frame(X):
@@ -129,7 +130,8 @@ def _columns(X: Any) -> Iterator[pd.Series]:
     return (pd.Series(column) for column in X.T)
 
 
-def _kind(column: pd.Series) -> str:
+def column_kind(column: pd.Series) -> str:
+    """Return "number", "time", "ordered" or "unordered"."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "ordered" if column.dtype.ordered else "unordered"
     if types.is_complex_dtype(column):
@@ -141,7 +143,7 @@ def _kind(column: pd.Series) -> str:
 
 
 def _encoded(column: pd.Series) -> Floats:
-    kind = _kind(column)
+    kind = column_kind(column)
     if kind == "number":
         return column.to_numpy(dtype=float, na_value=np.nan)
     if kind == "unordered":

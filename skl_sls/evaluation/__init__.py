@@ -7,7 +7,7 @@ from ._parts import N_PARTS, row_parts
 from ._preprocessing import check_columnwise, unpack
 from ._problem import Problem, fresh_folds, make_problem, make_router, seeded_estimator
 from ._protocol import Evaluator, FoldResult, FoldResults, Request
-from ._readable import blank_the_rest, check_readable, read_columns
+from ._readable import blank_the_rest, check_readable, check_table, explain_failure, read_columns
 from .accelerated import accelerate, find_family, supported_family
 from .accelerated._evaluator import AcceleratedEvaluator
 from .parallel import CRASHED
@@ -30,7 +30,9 @@ __all__ = [
     "blank_the_rest",
     "check_columnwise",
     "check_readable",
+    "check_table",
     "cut_params",
+    "explain_failure",
     "find_family",
     "fresh_folds",
     "is_stock",

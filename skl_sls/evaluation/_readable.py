@@ -1,5 +1,6 @@
 """Settle, before the search, which columns the estimator reads and whether it can."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +9,39 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import get_tags
 
-from .._data import Layout, is_frame, is_tame, plain_numbers, survey, take_columns, value_range
+from .._data import (
+    DATES,
+    GAPS,
+    INFINITIES,
+    NEGATIVES,
+    TEXT,
+    ColumnFinder,
+    Layout,
+    column_names,
+    find_flaws,
+    is_constant,
+    is_frame,
+    is_tame,
+    plain_numbers,
+    survey,
+    take_columns,
+    value_range,
+)
 from .._types import Mask
 from ..search import NO_FLIP
 from ._generic import GenericEvaluator
 from ._problem import Problem
 from .refit import parts
+
+#: How errors speak of each flaw. A Pipeline may well deal with the flaws that its error does not.
+_WORDS = {
+    GAPS: r"\bnans?\b|missing val|\bnull|NAType|NoneType|\bNA\b",
+    INFINITIES: r"\binf(s|inity|inite)?\b|too large|finite",
+    NEGATIVES: r"negative",
+    DATES: r"date|time(stamp|delta)|period|dtype",
+    TEXT: r"string|\bstr\b|convert|categor|dtype|numeric",
+}
+_MAX_NAMED = 10
 
 
 def read_columns(problem: Problem) -> Mask:
@@ -44,17 +72,85 @@ def blank_the_rest(problem: Problem, allowed: Mask) -> Problem:
     return replace(problem, X=X)
 
 
+def check_table(problem: Problem, mask: Mask | None = None) -> None:
+    """Raise if the target, or the columns in ``mask``, rule out any selection. It fits nothing."""
+    # A scorer of the user's own may know what to do with a gap.
+    if isinstance(problem.scoring, str) and (flaw := _target_flaw(problem.y)):
+        raise ValueError(flaw)
+    if is_constant(_columns_in(problem.X, mask)):
+        raise ValueError(
+            "Every column of X that may be selected is constant, so there is nothing to choose by."
+        )
+
+
+def explain_failure(
+    problem: Problem, error: BaseException | None, mask: Mask | None = None
+) -> Exception | None:
+    """Return an error that names what caused ``error`` in the data, or None if nothing there did.
+
+    ``error`` is from a fit on the columns in ``mask``, by default all; None is a score of NaN.
+    """
+    said = "The score was NaN." if error is None else f"{type(error).__name__}: {error}"
+    if flaw := _target_flaw(problem.y):
+        message = f"{flaw}\n{said}"
+    else:
+        positions = np.arange(problem.X.shape[1]) if mask is None else np.flatnonzero(mask)
+        finder = ColumnFinder(problem.X.shape[1], column_names(problem.X))
+        causes = [
+            f"{flaw} in {_some([finder.label(column) for column in positions[columns]])}"
+            for flaw, columns in find_flaws(_columns_in(problem.X, mask)).items()
+            if re.search(_WORDS[flaw], said, re.IGNORECASE)
+        ]
+        if not causes:
+            return None
+        message = (
+            f"The estimator cannot read X, which has {'; and '.join(causes)}. Wrap it in a "
+            f"Pipeline that prepares these columns, or leave them out with `exclude`.\n{said}"
+        )
+    explained = (TypeError if isinstance(error, TypeError) else ValueError)(message)
+    explained.__cause__ = error
+    return explained
+
+
+def _some(labels: list[str]) -> str:
+    more = f" and {len(labels) - _MAX_NAMED} more" if len(labels) > _MAX_NAMED else ""
+    return f"column{'s' * (len(labels) > 1)} {', '.join(labels[:_MAX_NAMED])}{more}"
+
+
+def _target_flaw(y: Any) -> str | None:
+    if y is None or sparse.issparse(y):
+        return None
+    values = np.asarray(y)
+    for part in [values[name] for name in values.dtype.names or ()] or [values]:
+        flaws = {"NaN": pd.isna(part), "infinity": part.dtype.kind == "f" and np.isinf(part)}
+        for flaw, at in flaws.items():
+            if np.any(at):
+                rows = np.unique(np.nonzero(at)[0])
+                return (
+                    f"Input y contains {flaw} in {len(rows)} of its rows, first in row {rows[0]}. "
+                    "Leave those rows out."
+                )
+    return None
+
+
+def _columns_in(X: Any, mask: Mask | None) -> Any:
+    return X if mask is None or mask.all() else take_columns(X, np.flatnonzero(mask))
+
+
 def check_readable(problem: Problem, mask: Mask, evaluator: GenericEvaluator) -> None:
     """Raise the estimator's own error if it cannot read the columns in ``mask``.
 
     The search would take such an error for a bad subset, and the column would drop out unnoticed.
     Clean numbers cost no fit, because an estimator may fail on a subset for reasons of its own.
     """
-    if not _is_suspect(problem, mask):
+    check_table(problem, mask)
+    if not (_is_suspect(problem, mask) or _target_flaw(problem.y)):
         return
     # Through the evaluator, so that a stuck or crashing fit does no more harm than in the search.
     list(evaluator(mask, np.array([NO_FLIP])))
     if error := evaluator.first_error:
+        if explained := explain_failure(problem, error, mask):
+            raise explained
         error.add_note(
             "The estimator raised this on the columns that may be selected. Wrap it in a Pipeline "
             "that prepares them, or leave out those it cannot read with `exclude`."
@@ -63,7 +159,7 @@ def check_readable(problem: Problem, mask: Mask, evaluator: GenericEvaluator) ->
 
 
 def _clean_numbers(X: Any, mask: Mask) -> Any | None:
-    numbers = plain_numbers(X if mask.all() else take_columns(X, np.flatnonzero(mask)))
+    numbers = plain_numbers(_columns_in(X, mask))
     return numbers if numbers is not None and is_tame(numbers) else None
 
 
