@@ -10,6 +10,7 @@ from ._protocol import Evaluator, FoldResult, FoldResults, Request
 from ._readable import blank_the_rest, check_readable, check_table, explain_failure, read_columns
 from .accelerated import accelerate, find_family, supported_family
 from .accelerated._evaluator import AcceleratedEvaluator
+from .columnwise import final_step, model_input, model_target
 from .parallel import CRASHED
 from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
 
@@ -33,11 +34,14 @@ __all__ = [
     "check_table",
     "cut_params",
     "explain_failure",
+    "final_step",
     "find_family",
     "fresh_folds",
     "is_stock",
     "make_problem",
     "make_router",
+    "model_input",
+    "model_target",
     "open_evaluator",
     "parts",
     "read_columns",

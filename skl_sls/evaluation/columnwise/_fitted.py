@@ -1,0 +1,120 @@
+"""Fits the column-wise steps of an estimator on some rows."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
+
+from ..._data import Layout, as_numeric, restrict, take_columns, take_rows
+from ..._types import Floats, Indices, Mask
+from .._family import Unsupported
+from .._problem import Problem
+from ._conditions import Conditions
+from ._steps import check_columnwise, is_elementwise, unpack
+from ._trace import Tracer
+
+
+@dataclass(frozen=True)
+class Preprocessed:
+    """What some steps make of the training and test rows. A subset picks its blocks of columns."""
+
+    train: Any
+    test: Any
+    #: For each of their columns, the column of ``X`` that it comes from.
+    sources: Indices
+    conditions: Conditions
+    #: The training rows' target, as the next step sees it.
+    y: Any
+    #: The fitted transformers that changed it, outermost first.
+    target_steps: list[Any]
+
+    def restore(self, predictions: Floats) -> Floats:
+        """Take predictions, with one subset's in each row, back to the target's own scale."""
+        for step in reversed(self.target_steps):
+            predictions = _inverse(step, predictions)
+        return predictions
+
+
+def preprocess(
+    problem: Problem, n_steps: int, columns: Mask, train: Indices, test: Indices | None = None
+) -> Preprocessed:
+    """Fit the first ``n_steps`` of the `unpack`-ed estimator, which must be column-wise."""
+    estimator, sources = problem.estimator, np.flatnonzero(columns)
+    parts = [take_rows(problem.X, rows) for rows in (train, test) if rows is not None]
+    if not columns.all():
+        estimator = restrict(estimator, Layout.of(problem.X), columns)
+        parts = [take_columns(part, sources) for part in parts]
+    X, *others = parts
+    del parts
+    y = None if problem.y is None else take_rows(problem.y, train)
+    tracer, target_steps = Tracer(len(columns)), []
+    for unfitted, weights in unpack(estimator, problem.fit_params, problem.X.shape[0])[:n_steps]:
+        if type(unfitted) is TransformedTargetRegressor:
+            y, step = _transform_target(unfitted, y)
+            target_steps.append(step)
+            continue
+        step = clone(unfitted)
+        params = {} if weights is None else {"sample_weight": weights[train]}
+        output = step.fit_transform(X, y, **params)
+        X, sources = output, tracer.follow(step, X, output, sources)
+        others = [step.transform(part) for part in others]
+    return Preprocessed(
+        X, others[0] if others else None, sources, tracer.conditions, y, target_steps
+    )
+
+
+def model_input(problem: Problem, rows: Indices, columns: Any) -> tuple[Any, Indices] | None:
+    """Return the numbers that the final step sees for these rows and columns, and their sources.
+
+    ``columns`` is a mask or positions. The preprocessing is fitted on ``rows`` alone. The result
+    is a finite float array or a sparse matrix, and for each of its columns a position in ``X``.
+    It is None if the preprocessing is not column-wise, or fails.
+    """
+    mask = np.zeros(problem.X.shape[1], dtype=bool)
+    mask[columns] = True
+    try:
+        steps = unpack(problem.estimator, {}, 0)[:-1]
+        for step in steps:
+            check_columnwise(step.estimator)
+        with warnings.catch_warnings(action="ignore"):  # The evaluations show them.
+            found = preprocess(problem, len(steps), mask, rows)
+    except (Unsupported, ValueError, TypeError):
+        return None
+    return as_numeric(found.train), found.sources
+
+
+def model_target(problem: Problem, rows: Indices) -> Any:
+    """Return the target of these rows as the final step sees it, when fitted on them."""
+    y = take_rows(problem.y, rows)
+    for step, _ in unpack(problem.estimator, {}, 0):
+        if type(step) is TransformedTargetRegressor:
+            y = _transform_target(step, y)[0]
+    return y if sparse.issparse(y) else np.asarray(y)
+
+
+def _transform_target(wrapper: TransformedTargetRegressor, y: Any) -> tuple[Any, Any]:
+    """Return the target that the wrapper's regressor gets, and the fitted transformer."""
+    y = np.asarray(y)
+    fitted = clone(wrapper).set_params(regressor=DummyRegressor()).fit(np.zeros((len(y), 1)), y)
+    changed = np.asarray(fitted.transformer_.transform(y.reshape(len(y), -1)))
+    return changed.reshape(y.shape), fitted.transformer_
+
+
+def _inverse(step: Any, predictions: Floats) -> Floats:
+    function: Callable[[Any], Any] | None = getattr(step, "inverse_func", None)
+    with np.errstate(all="ignore"):
+        if function is not None and is_elementwise(function) and not step.inv_kw_args:
+            return function(predictions)
+        restored = np.full(predictions.shape, np.nan)
+        for subset, values in enumerate(predictions):
+            # NaN sends a subset to the real estimator, which reports the error.
+            if np.isfinite(values).all():
+                table = step.inverse_transform(values.reshape(len(values), -1))
+                restored[subset] = np.asarray(table).reshape(values.shape)
+    return restored
