@@ -1,0 +1,58 @@
+"""The decorators for kernels, and what happens while one compiles."""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar, cast
+
+from numba import config, njit
+from numba.core import event
+
+from .._clock import paused_clock
+from ._cache import KernelCache, cache_folder
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class _Compiling(event.Listener):
+    """Explains the wait, and stops the working clock. numba compiles one at a time, or nests."""
+
+    def __init__(self) -> None:
+        self._pauses: list[AbstractContextManager[None]] = []
+        self._explained = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self._explained and isinstance(started.data["dispatcher"]._cache, KernelCache):
+            self._explained = True
+            logging.getLogger("skl_sls").warning(
+                "skl_sls is compiling its code for this kind of model, which takes a few seconds. "
+                "Later fits load it from %s.",
+                cache_folder(),
+            )
+        self._pauses.append(paused_clock())
+        self._pauses[-1].__enter__()
+
+    def on_end(self, _: event.Event) -> None:
+        self._pauses.pop().__exit__(None, None, None)
+
+
+event.register("numba:compile", _Compiling())
+
+
+def kernel(function: _Function, signature: Any = None, **options: Any) -> _Function:
+    """Compile on first use and keep on disk. The kernel frees the GIL and divides like NumPy."""
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    # Unless it is set, a kernel takes ``fastmath`` from whichever kernel calls it first.
+    options = {"fastmath": False, "no_cfunc_wrapper": True} | options
+    compiled: Any = njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = KernelCache(compiled)
+    if signature is not None:
+        compiled.compile(signature)
+        compiled.disable_compile()
+    return cast(_Function, compiled)
+
+
+def kernel_with(**options: Any) -> Callable[[_Function], _Function]:
+    """Return `kernel` with a ``signature``, which compiles at once, or with ``fastmath`` flags."""
+    return lambda function: kernel(function, **options)
