@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
-from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._checks import check_parameters, make_seed
-from .._data import column_names, make_feature_map, take_rows
+from .._data import clone, column_names, make_feature_map, take_rows
 from .._selector import SLS4CFFSelector
 from .._types import Fold, Indices, Mask
 from ..evaluation import GenericEvaluator, Problem, cut_params, make_problem

@@ -123,13 +123,13 @@ def _contents(table: Any) -> Iterator[Any]:
         table.sum_duplicates()
         yield from (table.indptr.astype("<i8"), table.indices.astype("<i8"))
         yield from _contents(table.data)
-    elif is_frame(table):
+    elif is_frame(table) and hasattr(table, "dtypes"):  # An Arrow table counts as its array.
         pandas = isinstance(table, pd.DataFrame)
         for column in (column for _, column in table.items()) if pandas else table:
             yield repr(column.name)
             yield from _values(column)
     else:
-        yield from _values(table)
+        yield from _values(np.asarray(table) if is_frame(table) else table)
     if isinstance(table, pd.DataFrame | pd.Series):
         yield from _values(table.index)
 

@@ -1,47 +1,60 @@
 """Tables of any kind, their columns, and the settings that refer to columns."""
 
-from ._clone import clone
+from ._clone import clone, clone_by_parts
+from ._constants import Padding, with_zeros
+from ._cutter import Cut, Cutter
 from ._feature_map import FeatureMap, make_feature_map
 from ._flaws import DATES, GAPS, INFINITIES, NEGATIVES, TEXT, find_flaws, is_constant
 from ._layout import Layout
 from ._lookup import ColumnFinder
-from ._restrict import Present, restrict, restrict_params, survey
+from ._restrict import Present
+from ._settings import BOOSTERS, library
 from ._table import (
     as_numeric,
     as_table,
     column_names,
+    each_column,
     is_frame,
     is_tame,
+    labels_of,
     plain_numbers,
+    relabelled,
     take_columns,
     take_rows,
     value_range,
 )
 
 __all__ = [
+    "BOOSTERS",
     "DATES",
     "GAPS",
     "INFINITIES",
     "NEGATIVES",
     "TEXT",
     "ColumnFinder",
+    "Cut",
+    "Cutter",
     "FeatureMap",
     "Layout",
+    "Padding",
     "Present",
     "as_numeric",
     "as_table",
     "clone",
+    "clone_by_parts",
     "column_names",
+    "each_column",
     "find_flaws",
     "is_constant",
     "is_frame",
     "is_tame",
+    "labels_of",
+    "library",
     "make_feature_map",
     "plain_numbers",
-    "restrict",
-    "restrict_params",
-    "survey",
+    "relabelled",
     "take_columns",
     "take_rows",
     "value_range",
+    "with_zeros",
 ]

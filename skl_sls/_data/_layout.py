@@ -25,17 +25,24 @@ class Layout:
     names: Sequence[str]
     #: No rows of the frame, while its dtypes are still those of ``X``.
     head: pd.DataFrame | None = None
+    #: The steps that make these columns from ``X``, if they run one after another.
+    steps: tuple[Any, ...] | None = None
 
     @classmethod
     def of(cls, X: Any) -> "Layout":
         """Return the layout of the table itself."""
         head = X.iloc[:0].copy() if isinstance(X, pd.DataFrame) else None
-        return cls(range(X.shape[1]), column_names(X) or [""] * X.shape[1], head)
+        return cls(range(X.shape[1]), column_names(X) or [""] * X.shape[1], head, ())
 
     @property
     def is_exact(self) -> bool:
         """Whether every column and its position are known."""
         return DERIVED not in self.sources
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether this is a frame whose labels are not names."""
+        return self.head is not None and not any(self.names)
 
     def take(self, positions: Sequence[int]) -> "Layout":
         """Return the layout of some of the columns."""
@@ -48,13 +55,13 @@ class Layout:
         """Return the layout after an unknown step: positions are lost, and names may survive."""
         return Layout([DERIVED, *self.sources], ["", *self.names])
 
-    def find(self, where: str, columns: Any) -> list[int]:
+    def find(self, where: str, columns: Any) -> list[int] | None:
         """Return the positions of ``columns``, given in any way that ColumnTransformer accepts.
 
-        The name of a derived column leads to a ``DERIVED`` entry.
+        A derived column's name leads to a ``DERIVED`` entry, and a position behind one to None.
         """
         if not self.is_exact:
-            return self._find_inexactly(where, columns)
+            return self._find_inexactly(columns)
         finder = ColumnFinder(len(self.sources), self.names if any(self.names) else None)
         if not isinstance(columns, slice):
             return finder.positions(where, columns).tolist()
@@ -65,7 +72,7 @@ class Layout:
             stop = finder.positions(where, stop)[0] + 1  # A slice of names includes its end.
         return list(range(len(self.sources))[start : stop : columns.step])
 
-    def _find_inexactly(self, where: str, columns: Any) -> list[int]:
+    def _find_inexactly(self, columns: Any) -> list[int] | None:
         n_exact = self.sources.index(DERIVED)
         items = listed(columns)
         if are_names(items):
@@ -76,11 +83,7 @@ class Layout:
             items = np.flatnonzero(items).tolist()
         if all(isinstance(item, int | np.integer) and 0 <= item < n_exact for item in items):
             return items
-        raise ValueError(
-            f"{where} refers to columns by position, but an earlier step makes those positions "
-            "depend on the subset. List the columns by name, with set_output(transform='pandas'); "
-            "or, if that step keeps its columns, give it feature_names_out='one-to-one'."
-        )
+        return None
 
 
 def listed(columns: Any) -> list[Any]:

@@ -1,73 +1,36 @@
-"""Adapt an estimator whose parameters refer to the columns of ``X`` to a subset of them."""
+"""Follow the columns of ``X`` through an estimator, and rewrite the settings that refer to them."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from pandas.api.types import is_list_like
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, clone
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 
-from .._types import Mask
+from .._types import Indices, Mask
+from ._clone import clone
+from ._constants import Padding
 from ._layout import DERIVED, Layout, are_names, listed
-from ._table import as_table, take_columns
+from ._settings import BOOSTERS, Reference, is_idle, known_form, library, needed_kinds, reference
+from ._table import as_table, column_names, is_frame, take_columns
 
-#: Parameters with one entry per column, in a list or by name.
-_PER_COLUMN = (
-    "categories",  # The encoders
-    "drop",
-    "n_bins",
-    "min_categories",
-    "monotonic_cst",  # Trees and their ensembles
-    "monotone_constraints",  # LightGBM and XGBoost
-    "feature_types",
-    "feature_weights",
-)
-#: Parameters that list columns, and those that list sets of columns.
-_LISTS = ("categorical_features", "categorical_feature")
-_SETS = ("interaction_cst", "interaction_constraints")
-#: Parameters that hold an estimator, or named estimators, which get their owner's input.
+#: Settings that hold an estimator, or named estimators, which do their owner's work.
 _INNER = ("estimator", "regressor")
 _MEMBERS = ("estimators", "transformer_list")
+#: Settings whose estimator does not get its owner's input.
+_ASIDE = ("final_estimator", "transformer", "categorical_encoder")
+_GRIDS = ("param_grid", "param_distributions")
+#: Fit parameters that hold validation tables.
+_VALIDATION = re.compile(r"^(eval_set|eval_X|X_(val|valid|test)|valid(ation)?_(data|sets?))$")
 
-
-def restrict(estimator: Any, layout: Layout, mask: Mask) -> Any:
-    """Return a clone that does with the columns in ``mask`` what the estimator does among all."""
-    estimator = clone(estimator)
-    _Rewriter(mask).visit(estimator, layout)
-    return estimator
-
-
-def restrict_params(params: Mapping[str, Any], layout: Layout, mask: Mask) -> dict[str, Any]:
-    """Adapt the fit parameters that hold validation tables or list columns."""
-
-    def cut(X: Any) -> Any:
-        return take_columns(as_table(X), np.flatnonzero(mask))
-
-    params = dict(params)
-    for name, value in params.items():
-        if value is None:
-            continue
-        if name == "eval_set":
-            pairs = [value] if isinstance(value, tuple) else value
-            params[name] = [(cut(X), y) for X, y in pairs]
-        elif name in ("X_val", "eval_X"):
-            params[name] = tuple(map(cut, value)) if isinstance(value, tuple) else cut(value)
-        elif name in _LISTS and is_list_like(value):
-            params[name] = _Rewriter(mask).kept_columns(name, value, layout)
-    return params
-
-
-def survey(estimator: Any, layout: Layout) -> tuple[Mask, bool]:
-    """Return the columns that the estimator reads, and whether it ever needs `restrict`."""
-    walk = _Rewriter(np.ones(len(layout.sources), dtype=bool))
-    walk.read(walk.visit(clone(estimator), layout))
-    return walk.is_read[:-1], walk.changed
+#: The fit parameters that reach a step: from the name that the step sees to the user's.
+_Routes = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -81,125 +44,339 @@ class Present:
         return self.columns if present == listed(self.columns) else present
 
 
-class _Rewriter:
-    """Follows the columns through an estimator, and rewrites its parameters in place."""
+class Rewriter:
+    """Adapts an estimator, in place, and its fit parameters to the ``present`` columns."""
 
-    def __init__(self, mask: Mask) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        params: Mapping[str, Any],
+        present: Mask,
+        padding: Padding | None = None,
+    ) -> None:
+        self._layout, self._given, self._padding = layout, params, padding
         # One more entry at the end, where DERIVED indexes.
-        self._is_kept = np.append(mask, True)
+        self._is_kept = np.append(present, True)
+        self.params = dict(params)
         self.is_read = np.zeros_like(self._is_kept)
-        self.changed = False
+        self.names_columns = False
+
+    def run(self, estimator: Any) -> Layout:
+        """Adapt the estimator, and return the layout of its output."""
+        routes = {name: name for name, value in self._given.items() if value is not None}
+        return self._visit(estimator, self._layout, routes)
 
     def read(self, layout: Layout) -> None:
+        """Note that a model gets these columns."""
         self.is_read[np.asarray(layout.sources, dtype=np.intp)] = True
 
-    def visit(self, step: Any, layout: Layout) -> Layout:
-        """Adapt ``step`` to the kept part of ``layout``, and return the layout of its output."""
+    def _keep(self, where: str, found: Reference, layout: Layout) -> None:
+        """Hear of columns that must stay. A `Survey` has seen to it that they are present."""
+
+    def _inspect(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> None:
+        """Hear of a step's settings of no known form."""
+
+    def _visit(self, step: Any, layout: Layout, routes: _Routes) -> Layout:
         if step is None or isinstance(step, str):
             return layout.take([]) if step == "drop" else layout
         if isinstance(step, Pipeline):
-            return self._pipeline(step, layout)
+            return self._pipeline(step, layout, routes)
         if isinstance(step, ColumnTransformer):
             return self._column_transformer(step, layout)
-        if isinstance(step, FrozenEstimator):  # Cloning has left it the user's own object.
+        # Cloning has left a frozen step the user's own object.
+        if isinstance(step, FrozenEstimator) or not hasattr(step, "get_params"):
             self.read(layout)
             return layout.scrambled()
-        params = step.get_params(deep=False)
-        self._parameters(step, params, layout)
-        inner = [params[name] for name in _INNER if hasattr(params.get(name), "fit")]
+        settings = step.get_params(deep=False)
+        if changes := self._rewritten(step, settings, layout):
+            step.set_params(**changes)
+        held = {name: part for name, part in settings.items() if _is_estimator(part)}
+        inner = [held[name] for name in _INNER if name in held]
         for name in _MEMBERS:
-            if isinstance(params.get(name), list):
-                inner += [pair[1] for pair in params[name] if isinstance(pair, tuple | list)]
-        for member in inner or ["passthrough"]:
-            self.read(self.visit(member, layout))
+            if isinstance(settings.get(name), list):
+                inner += [pair[1] for pair in settings[name] if isinstance(pair, tuple | list)]
+        for name in sorted(held.keys() - {*_INNER, *_ASIDE}):
+            self._visit(held[name], layout, {})
+        for member in inner:
+            self.read(self._visit(member, layout, routes))
+        if not inner:
+            self.read(layout)
+            self._fit_parameters(step, layout, routes)
         return Layout(layout.sources, layout.names) if _keeps_columns(step) else layout.scrambled()
 
-    def _pipeline(self, pipeline: Pipeline, layout: Layout) -> Layout:
-        for _, step in pipeline.steps:
-            layout = self.visit(step, layout)
-            if isinstance(step, ClassNamePrefixFeaturesOutMixin):
-                break  # Later steps refer to components, whichever columns those came from.
+    def _pipeline(self, pipeline: Pipeline, layout: Layout, routes: _Routes) -> Layout:
+        raw = {
+            name: routes[name]
+            for name in getattr(pipeline, "transform_input", None) or ()
+            if name in routes
+        }
+        self._fit_parameters(pipeline, layout, raw)
+        components = False
+        for number, (name, step) in enumerate(pipeline.steps):
+            # With metadata routing they have no prefix, and those for columns are the last step's.
+            prefixes = (f"{name}__", "") if number == len(pipeline.steps) - 1 else (f"{name}__",)
+            own = {
+                short: key
+                for prefix in prefixes
+                for long, key in routes.items()
+                if long.startswith(prefix) and long not in raw
+                if (short := long.removeprefix(prefix)) and (prefix or "__" not in short)
+            }
+            if components:
+                # Later steps refer to components, whichever columns those came from.
+                for key in (
+                    key
+                    for short, key in own.items()
+                    if _VALIDATION.match(short.rpartition("__")[2])
+                ):
+                    self._keep(key, Reference([], True), layout.scrambled())
+                continue
+            before = None if layout.steps is None else (*layout.steps, step)
+            layout = replace(self._visit(step, layout, own), steps=before)
+            components = isinstance(step, ClassNamePrefixFeaturesOutMixin)
+            if is_idle(step):
+                pipeline.steps[number] = (name, "passthrough")
         return layout
 
     def _column_transformer(self, owner: ColumnTransformer, layout: Layout) -> Layout:
         transformers, outputs = [], []
         taken: set[int] = set()
         all_known = True
+        everything = list(range(len(layout.sources)))
         for name, step, columns in owner.transformers:
+            where, positions = f"The ColumnTransformer's {name!r}", []
             if isinstance(columns, make_column_selector) and layout.head is not None:
                 positions = layout.head.columns.get_indexer_for(columns(layout.head)).tolist()
                 part = layout.take(positions)
+                if layout.is_numbered:  # It would return labels, to be read as positions.
+                    columns = self._kept_columns(where, positions, layout)
             elif callable(columns):
                 # It picks for itself, among whatever columns it is given.
-                positions, part, all_known = [], layout.scrambled(), False
+                part, all_known = layout.scrambled(), False
+                if self._layout.is_numbered:
+                    self._keep(where, Reference(everything, False), layout)
+            elif (found := layout.find(where, columns)) is None:
+                part, all_known = layout.scrambled(), False
+                self._keep(where, Reference(everything, True), layout)
             else:
-                where = f"The ColumnTransformer's {name!r}"
-                positions = layout.find(where, columns)
-                part = layout.take(positions)
-                kept = self.kept_columns(where, columns, layout)
+                positions, part = found, layout.take(found)
+                kept = self._kept_columns(where, columns, layout)
                 # A single column is passed in one dimension, as a text vectorizer wants it.
                 columns = kept[0] if kept and np.isscalar(columns) else kept
                 columns = columns if part.is_exact else Present(columns)
             taken.update(positions)
-            transformers.append((name, step, columns))
             if part.sources:
-                outputs.append((name, self.visit(step, part)))
+                outputs.append((name, self._visit(step, part, {})))
+            transformers.append((name, "passthrough" if is_idle(step) else step, columns))
         owner.transformers = transformers
-        self.changed = True
+        self.names_columns = True
 
         rest = [i for i, source in enumerate(layout.sources) if i not in taken or source == DERIVED]
         if rest:
             part = layout.take(rest) if all_known else layout.take(rest).scrambled()
-            outputs.append(("remainder", self.visit(owner.remainder, part)))
+            outputs.append(("remainder", self._visit(owner.remainder, part, {})))
         return _joined(outputs, owner.verbose_feature_names_out)
 
-    def kept_columns(self, where: str, columns: Any, layout: Layout) -> list[Any]:
+    def _fit_parameters(self, step: Any, layout: Layout, routes: _Routes) -> None:
+        others = {}
+        for name, key in routes.items():
+            value = self._given[key]
+            if _VALIDATION.match(name) or _has_columns_of(value, layout):
+                self.names_columns = True
+                self.params[key] = self._validation(key, value, layout, pairs=name != "eval_X")
+            else:
+                others[name] = value
+        changes = self._rewritten(step, others, layout)
+        self.params.update({routes[name]: value for name, value in changes.items()})
+
+    def _validation(self, where: str, value: Any, layout: Layout, *, pairs: bool) -> Any:
+        """Cut a table, a pair of a table and its target, or a list of those."""
+        if isinstance(value, tuple) and pairs and _is_table(value[0]):
+            return (self._validation(where, value[0], layout, pairs=False), *value[1:])
+        if isinstance(value, list | tuple) and not _is_table(value):
+            return type(value)(self._validation(where, part, layout, pairs=pairs) for part in value)
+        if not _is_table(value):
+            raise ValueError(
+                f"{where} holds a {type(value).__name__}, which cannot be cut to a subset of the "
+                "columns. Give the validation rows as a table, or as an (X, y) pair."
+            )
+        return self._validation_table(where, as_table(value), layout)
+
+    def _validation_table(self, where: str, X: Any, layout: Layout) -> Any:
+        if not layout.is_exact:
+            return X
+        kept = np.flatnonzero(self._is_kept[np.asarray(layout.sources, dtype=np.intp)])
+        if self._padding is None or layout.steps != ():
+            return take_columns(X, kept)
+        return self._padding(take_columns(X, kept[self._padding.selected]))
+
+    def _rewritten(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
+        """Return the settings of a known form, rewritten for the columns that are present."""
+        changes, others = {}, {}
+        for name, value in settings.items():
+            if not (form := known_form(step, name, value)):
+                others[name] = value
+                continue
+            self.names_columns, where = True, f"{type(step).__name__}'s {name}"
+            try:
+                changes[name] = self._kept(form, where, value, layout)
+            except ValueError:
+                # The library may well understand it, and will say so if it does not.
+                by_position = form == "entries" or not are_names(listed(value))
+                self._keep(where, Reference(list(range(len(layout.sources))), by_position), layout)
+        self._inspect(step, others, layout)
+        return changes
+
+    def _kept(self, form: str, where: str, value: Any, layout: Layout) -> Any:
+        if form == "labels" and not are_names(listed(value)):
+            raise ValueError("Numbers are labels here, and an array's change with the subset.")
+        if form == "sets":
+            sets = (self._kept_columns(where, members, layout) for members in value)
+            return [members for members in sets if members] or None
+        if isinstance(value, Mapping):
+            pairs = (
+                (self._kept_columns(where, key, layout), entry) for key, entry in value.items()
+            )
+            return {keys[0]: entry for keys, entry in pairs if keys}
+        if form != "entries":
+            kept = self._kept_columns(where, value, layout)
+        elif layout.is_exact:
+            entries = zip(value, layout.sources, strict=True)
+            kept = [entry for entry, source in entries if self._is_kept[source]]
+        else:
+            raise ValueError("The positions are lost.")
+        return tuple(kept) if isinstance(value, tuple) and form != "labels" else kept
+
+    def _kept_columns(self, where: str, columns: Any, layout: Layout) -> list[Any]:
         """Return the kept ones of ``columns``, by name if so given, else by their new positions."""
-        positions = layout.find(where, columns)
+        if (positions := layout.find(where, columns)) is None:
+            raise ValueError("The positions are lost.")
         kept = self._is_kept[np.asarray(layout.sources, dtype=np.intp)]
         if are_names(names := listed(columns)):
             return [str(name) for name, i in zip(names, positions, strict=True) if kept[i]]
         renumbered = kept.cumsum() - 1
         return [int(renumbered[i]) for i in positions if kept[i]]
 
-    def _parameters(self, step: Any, params: Mapping[str, Any], layout: Layout) -> None:
-        changes: dict[str, Any] = {}
-        for name, value in params.items():
-            if not is_list_like(value):
+
+class Survey(Rewriter):
+    """A pass with all the columns, which finds those that no subset can do without."""
+
+    def __init__(self, layout: Layout, params: Mapping[str, Any], n_rows: int) -> None:
+        self._by_row = {id(value) for value in params.values() if _length(value) == n_rows}
+        super().__init__(layout, params, np.ones(len(layout.sources), dtype=bool))
+        #: The columns that must be present, and sets of columns of which one must be.
+        self.stays = np.zeros_like(self.is_read)
+        self.needs: list[Indices] = []
+        #: The settings that count on positions, each with its step's input.
+        self.by_position: list[tuple[str, Layout]] = []
+        #: Whether the model needs a frame's numbered labels, which `transform` replaces by names.
+        self.needs_labels = False
+        #: Whether only boosters read the table, for which zeros can stand in for any column.
+        self.takes_zeros = True
+
+    def _keep(self, where: str, found: Reference, layout: Layout) -> None:
+        self.stays[[layout.sources[position] for position in found.positions]] = True
+        self.names_columns, self.needs_labels = True, self._layout.is_numbered
+        if found.by_position:
+            self.by_position.append((where, layout))
+
+    def _visit(self, step: Any, layout: Layout, routes: _Routes) -> Layout:
+        settings = step.get_params(deep=False) if _is_estimator(step) else {}
+        if library(step) not in BOOSTERS and not settings.keys() & {*_INNER, "estimators"}:
+            self.takes_zeros = False
+        if library(step) == "imblearn" and known_form(
+            step, "categorical_features", listing := settings.get("categorical_features")
+        ):
+            # SMOTENC wants a column of each sort.
+            found = layout.find(type(step).__name__, listing) or []
+            self._need(found, layout)
+            self._need(sorted(set(range(len(layout.sources))) - set(found)), layout)
+        if (head := self._layout.head) is not None:
+            for wanted in needed_kinds(step, settings):
+                kinds = [_kind(column) for _, column in head.items()] + [""]
+                self._need([i for i, s in enumerate(layout.sources) if kinds[s] == wanted], layout)
+        for name in settings.keys() & _GRIDS:
+            self._grid(name, settings[name], settings["estimator"], layout)
+        return super()._visit(step, layout, routes)
+
+    def _need(self, positions: list[int], layout: Layout) -> None:
+        if sources := [layout.sources[i] for i in positions if layout.sources[i] != DERIVED]:
+            self.needs.append(np.array(sources))
+            self.names_columns = True
+
+    def _rewritten(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
+        if settings.keys() & {"text_features", "embedding_features"}:
+            self.takes_zeros = False
+        return super()._rewritten(step, settings, layout)
+
+    def _inspect(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> None:
+        for name, value in settings.items():
+            if name in (*_GRIDS, *_MEMBERS) or id(value) in self._by_row:
                 continue
-            where = f"{type(step).__name__}'s {name}"
-            if name in _LISTS:
-                changes[name] = self.kept_columns(where, value, layout)
-            elif name in _SETS:
-                sets = (self.kept_columns(where, members, layout) for members in value)
-                changes[name] = [members for members in sets if members] or None
-            elif name in _PER_COLUMN and _is_known_library(step):
-                changes[name] = self._kept_entries(where, value, layout)
-        if changes:
-            step.set_params(**changes)
-            self.changed = True
+            if found := reference(step, name, value, layout):
+                self._keep(f"{type(step).__name__}'s {name}", found, layout)
 
-    def _kept_entries(self, where: str, entries: Any, layout: Layout) -> Any:
-        if isinstance(entries, Mapping):
-            return {name: entries[name] for name in self.kept_columns(where, entries, layout)}
-        if len(entries) != len(layout.sources):
-            layout.find(where, slice(None))  # Raises if an earlier step has lost the positions.
+    def _grid(self, where: str, grids: Any, estimator: Any, layout: Layout) -> None:
+        """Keep all columns in place for a search whose candidates refer to some."""
+        for grid in [grids] if isinstance(grids, Mapping) else grids:
+            for key, candidates in grid.items():
+                path, _, name = key.rpartition("__")
+                owner = estimator.get_params().get(path, estimator)
+                for value in candidates if isinstance(candidates, Sequence) else ():
+                    trial = Survey(Layout(range(len(layout.sources)), layout.names), {}, 0)
+                    if _is_estimator(value):
+                        trial.run(clone(value))
+                    elif name != "transformers":
+                        trial._rewritten(owner, {name: value}, trial._layout)
+                    if trial.names_columns or name == "transformers":
+                        self._keep(where, Reference(list(range(len(layout.sources))), True), layout)
+                        return
+
+    def _validation_table(self, where: str, X: Any, layout: Layout) -> Any:
+        self.needs_labels = self._layout.is_numbered
+        names = column_names(X)
+        if not layout.is_exact:
+            self._keep(where, Reference(list(range(len(layout.sources))), True), layout)
+        elif X.shape[1] != len(layout.sources) or (
+            names and layout.steps == () and all(layout.names) and names != list(layout.names)
+        ):
             raise ValueError(
-                f"{where} has {len(entries)} entries for {len(layout.sources)} columns."
+                f"{where} must have the columns that the model is fitted on, in order."
             )
-        kept = [
-            e for e, source in zip(entries, layout.sources, strict=True) if self._is_kept[source]
-        ]
-        return tuple(kept) if isinstance(entries, tuple) else kept
+        return X
 
 
-def _is_known_library(step: Any) -> bool:
-    # Elsewhere, a name such as ``drop`` may mean anything.
-    owner = next(kind for kind in type(step).__mro__ if "__init__" in vars(kind))
-    return owner.__module__.partition(".")[0] in ("sklearn", "lightgbm", "xgboost")
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def _is_table(value: Any) -> bool:
+    if isinstance(value, list):  # Rows of plain values.
+        return bool(value) and isinstance(value[0], list) and np.isscalar(value[0][0])
+    # CatBoost's Pool has a shape too.
+    return len(getattr(value, "shape", ())) == 2 and hasattr(value, "__getitem__")
+
+
+def _has_columns_of(value: Any, layout: Layout) -> bool:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return is_frame(value) and column_names(value) == list(layout.names)
+
+
+def _length(value: Any) -> int | None:
+    return (
+        len(value) if isinstance(value, list | tuple) else (*getattr(value, "shape", ()), None)[0]
+    )
+
+
+def _kind(column: Any) -> str:
+    """Tell a column's kind from its dtype alone."""
+    return {"O": "unordered", "M": "time"}.get(column.dtype.kind, "number")
 
 
 def _keeps_columns(step: Any) -> bool:
+    if hasattr(step, "fit_resample"):
+        return True
     if isinstance(step, SimpleImputer | KNNImputer):
         return not step.add_indicator
     if isinstance(step, TargetEncoder):  # For several classes it makes one column of each.

@@ -1,9 +1,14 @@
-"""Arrays, sparse matrices and pandas or polars frames, behind a few functions."""
+"""Arrays, sparse matrices and data frames, behind a few functions.
+
+Frames go through narwhals. pandas keeps its own path where a search calls it for every subset,
+since narwhals takes ten times as long there.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -20,18 +25,23 @@ _TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", 
 
 
 def is_frame(X: Any) -> bool:
-    """Tell whether ``X`` is a pandas or polars data frame."""
-    return hasattr(type(X), "columns") and hasattr(type(X), "dtypes")
+    """Tell whether ``X`` is a data frame, such as one of pandas, polars or Arrow."""
+    if isinstance(X, pd.DataFrame | np.ndarray):
+        return isinstance(X, pd.DataFrame)
+    return bool(nw.dependencies.is_into_dataframe(X))
 
 
 def as_table(X: Any) -> Any:
     """Return ``X`` with rows and columns that can be indexed; its values are not judged."""
-    if is_frame(X):
-        if not hasattr(type(X), "shape"):
+    if not isinstance(X, pd.DataFrame | np.ndarray):
+        if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
             raise TypeError(f"X is a {type(X).__name__}; collect it into a data frame first.")
+        if not is_frame(X) and hasattr(X, "column_names") and hasattr(X, "__arrow_c_stream__"):
+            X = nw.from_arrow(X, backend="pyarrow").to_native()  # A record batch.
+    if is_frame(X):
         if 0 in X.shape:
             raise ValueError(f"X has shape {X.shape}; it needs at least one row and one column.")
-        labels = _labels(X)
+        labels = labels_of(X)
         repeated = [name for name, count in Counter(labels).items() if count > 1]
         if repeated:
             raise ValueError(f"X has several columns named {repeated[0]!r}; names must be unique.")
@@ -53,26 +63,40 @@ def column_names(X: Any) -> list[str] | None:
     """Return the names of a frame's columns, if all of them are text."""
     if not is_frame(X):
         return None
-    labels = _labels(X)
+    labels = labels_of(X)
     return labels if all(isinstance(name, str) for name in labels) else None
 
 
-def _labels(X: Any) -> list[Any]:
-    # Iterating over an Arrow-backed index takes many times as long.
-    return X.columns.tolist() if isinstance(X, pd.DataFrame) else list(X.columns)
+def labels_of(X: Any) -> list[Any]:
+    """Return a frame's column labels."""
+    return X.columns.tolist() if isinstance(X, pd.DataFrame) else _frame(X).columns
+
+
+def relabelled(X: Any, labels: list[Any]) -> Any:
+    """Return a frame with other column labels."""
+    old = labels_of(X)
+    return X if old == labels else _frame(X).rename(dict(zip(old, labels, strict=True))).to_native()
+
+
+def _frame(X: Any) -> Any:
+    return nw.from_native(X, eager_only=True)
 
 
 def take_columns(X: Any, columns: Indices) -> Any:
     """Return some columns of a table as the same kind of table."""
     if isinstance(X, pd.DataFrame):
         return X.take(columns, axis=1)
-    return X[:, columns.tolist() if is_frame(X) else columns]
+    return _frame(X)[:, columns.tolist()].to_native() if is_frame(X) else X[:, columns]
 
 
 def take_rows(values: Any, rows: Indices) -> Any:
     """Return some rows of a table, a target or a fit parameter."""
     if isinstance(values, np.ndarray):
         return values[rows]
+    if not isinstance(values, pd.DataFrame | pd.Series):
+        wrapped = nw.from_native(values, allow_series=True, pass_through=True)
+        if isinstance(wrapped, nw.DataFrame | nw.Series):
+            return wrapped[rows].to_native()
     return _safe_indexing(values, rows)
 
 
@@ -84,9 +108,9 @@ def plain_numbers(X: Any) -> Any | None:
             return None
         return X.to_numpy(dtype=np.result_type(*set(X.dtypes)))
     if is_frame(X):
-        if not all(dtype.is_integer() or dtype.is_float() for dtype in X.dtypes):
-            return None
-        return X.to_numpy()
+        frame = _frame(X)
+        plain = all(dtype.is_integer() or dtype.is_float() for dtype in frame.schema.dtypes())
+        return frame.to_numpy() if plain else None
     return X if X.dtype.kind in "biuf" else None
 
 
@@ -126,7 +150,8 @@ def each_column(X: Any) -> Iterator[pd.Series]:
     if isinstance(X, pd.DataFrame):
         return (column for _, column in X.items())
     if is_frame(X):
-        return (pd.Series(list(v) if v.ndim > 1 else v) for v in (c.to_numpy() for c in X))
+        arrays = ((column.name, column.to_numpy()) for column in _frame(X).iter_columns())
+        return (pd.Series(list(v) if v.ndim > 1 else v, name=name) for name, v in arrays)
     return (pd.Series(column) for column in X.T)
 
 

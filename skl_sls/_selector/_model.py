@@ -5,14 +5,14 @@ from copy import deepcopy
 from typing import Any, Self
 
 from sklearn import get_config
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import Layout, Present, as_table, restrict, restrict_params
+from .._data import Cutter, Padding, Present, as_table, clone, clone_by_parts
 from .._public import public
 
 
@@ -29,7 +29,7 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     """Select features, then fit a model to them.
 
     This is ``make_pipeline(selector, estimator)`` for an estimator that refers to the columns of
-    the whole table, as a ColumnTransformer does: its lists of columns are cut to the subset.
+    the whole table, as a ColumnTransformer does: its settings stay with their columns.
 
     Parameters
     ----------
@@ -44,7 +44,8 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     selector_ : SLS4CFFSelector
         The fitted selector.
     estimator_ : estimator
-        The fitted model, which takes the output of ``selector_.transform``.
+        The fitted model, which takes the output of ``selector_.transform``. If the model needs
+        constants in place of the other columns, this is a Pipeline that ends in the model.
     classes_, n_features_in_, feature_names_in_
         As in any scikit-learn estimator.
 
@@ -67,8 +68,9 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     [0, 0, 0]
     """
 
-    # ``estimator_`` may hold one, and pickles find it here wherever it is defined.
-    _Present = Present
+    # ``estimator_`` may hold these, and pickles find them here wherever they are defined.
+    _Present, _Padding = Present, Padding
+    __sklearn_clone__ = clone_by_parts
 
     def __init__(self, selector: Any, estimator: Any = None) -> None:
         self.selector = selector
@@ -97,14 +99,13 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         else:
             search_params = params
             fit_params = {name: value for name, value in params.items() if name != "groups"}
-        template = self._template()
+        # First, so that a model that cannot follow a subset is refused before the search.
+        cutter = Cutter(self._template(), as_table(X), y, fit_params)
         selector = clone(self.selector).fit(X, y, **search_params)
-        selected = selector.transform(X)
-        layout, mask = Layout.of(as_table(X)), selector.get_support()
-        estimator = restrict(template, layout, mask)
-        data = (selected,) if y is None else (selected, y)
-        estimator.fit(*data, **restrict_params(fit_params, layout, mask))
-        self.selector_, self.estimator_ = selector, estimator
+        cut = cutter.cut(selector.get_support())
+        target = () if y is None else (y,)
+        cut.estimator.fit(cut.padded(selector.transform(X)), *target, **cut.params)
+        self.selector_, self.estimator_ = selector, cut.unpadded(cut.estimator)
         return self
 
     @available_if(_has("predict"))
@@ -177,3 +178,4 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
 
 
 Present.__module__, Present.__qualname__ = "skl_sls", "SelectedModel._Present"
+Padding.__module__, Padding.__qualname__ = "skl_sls", "SelectedModel._Padding"

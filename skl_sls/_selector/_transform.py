@@ -10,7 +10,16 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._data import FeatureMap, as_table, column_names, is_frame, take_columns
+from .._data import (
+    FeatureMap,
+    as_table,
+    clone_by_parts,
+    column_names,
+    is_frame,
+    labels_of,
+    relabelled,
+    take_columns,
+)
 from .._types import Mask
 from ..evaluation import is_stock, parts
 
@@ -21,6 +30,8 @@ class TableSelector(SelectorMixin, BaseEstimator):
     estimator: Any
     support_: Mask
     _units: FeatureMap
+
+    __sklearn_clone__ = clone_by_parts
 
     def transform(self, X: Any) -> Any:
         """Reduce ``X`` to the selected columns.
@@ -46,18 +57,18 @@ class TableSelector(SelectorMixin, BaseEstimator):
             assert_all_finite(table if allowed.all() else table[:, allowed], input_name="X")
         selected = take_columns(table, np.flatnonzero(self.support_))
         if is_frame(selected) and not (column_names(table) and hasattr(self, "feature_names_in_")):
-            selected.columns = self.get_feature_names_out().tolist()
+            selected = relabelled(selected, self.get_feature_names_out().tolist())
         return selected.asformat(X.format) if sparse.issparse(X) else selected
 
     def _remember_columns(self, X: Any) -> None:
         validate_data(self, _header(X), skip_check_array=True)
         # scikit-learn checks only names that are text.
-        self._labels = list(X.columns) if is_frame(X) and not column_names(X) else None
+        self._labels = labels_of(X) if is_frame(X) and not column_names(X) else None
 
     def _check_labels(self, X: Any) -> None:
         if self._labels is None:
             return
-        for position, (now, before) in enumerate(zip(X.columns, self._labels, strict=True)):
+        for position, (now, before) in enumerate(zip(labels_of(X), self._labels, strict=True)):
             if now != before:
                 raise ValueError(
                     f"Column {position} of X is labelled {now!r}, but was {before!r} in fit. "
@@ -84,7 +95,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
 
 
 def _header(X: Any) -> Any:
-    # scikit-learn 1.6 finds no names in a polars 2 frame, and would let reordered columns pass.
+    # scikit-learn 1.6 finds no names in Arrow or polars 2, and would let reordered columns pass.
     if is_frame(X) and not isinstance(X, pd.DataFrame):
-        return pd.DataFrame(np.empty((0, X.shape[1])), columns=X.columns)
+        return pd.DataFrame(np.empty((0, X.shape[1])), columns=labels_of(X))
     return X

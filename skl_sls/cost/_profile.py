@@ -247,7 +247,9 @@ class CostProfile:
             return cls(subsets, seconds, **{name: record[name] for name in _DESCRIPTION})
         except KeyError as error:
             raise ValueError(f"{where} is not a cost profile: it lacks {error}.") from error
-        except (ValueError, TypeError) as error:
+        except RecursionError:
+            raise ValueError(f"{where} is not a cost profile: it is nested too deeply.") from None
+        except (ValueError, TypeError, OverflowError) as error:
             raise ValueError(f"{where} is not a readable cost profile: {error}.") from error
 
 

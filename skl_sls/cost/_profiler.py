@@ -43,7 +43,7 @@ def profile_cost(
     ----------
     estimator : estimator
         Any scikit-learn estimator or Pipeline. It is cloned for each fit.
-    X : array, pandas or polars frame, or sparse matrix
+    X : array, data frame or sparse matrix
         The estimator gets subsets of the same kind.
     y : array-like, optional
         The target.
@@ -166,17 +166,15 @@ def profile_cost(
 
 
 def _training(problem: "Problem", timer: Callable[[], float]) -> Measure:
-    from .._data import Layout, restrict_params
     from ..evaluation import FoldScorer
 
-    prepare, layout = FoldScorer(problem).prepare, Layout.of(problem.X)
+    prepare = FoldScorer(problem).prepare
     target = [] if problem.y is None else [problem.y]
 
     def measure(mask: NDArray[np.bool_]) -> float:
-        model, X = prepare(mask)
-        params = restrict_params(problem.fit_params, layout, mask)
+        cut, X = prepare(mask)
         start = timer()
-        model.fit(X, *target, **params)
+        cut.estimator.fit(X, *target, **cut.params)
         return timer() - start
 
     return measure

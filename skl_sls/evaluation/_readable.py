@@ -16,16 +16,15 @@ from .._data import (
     NEGATIVES,
     TEXT,
     ColumnFinder,
-    Layout,
+    Cutter,
     column_names,
     find_flaws,
     is_constant,
-    is_frame,
     is_tame,
     plain_numbers,
-    survey,
     take_columns,
     value_range,
+    with_zeros,
 )
 from .._types import Mask
 from ..search import NO_FLIP
@@ -46,7 +45,7 @@ _MAX_NAMED = 10
 
 def read_columns(problem: Problem) -> Mask:
     """Return the columns that reach the model: all, unless a ColumnTransformer drops some."""
-    return survey(problem.estimator, Layout.of(problem.X))[0]
+    return _cutter(problem).is_read
 
 
 def blank_the_rest(problem: Problem, allowed: Mask) -> Problem:
@@ -55,21 +54,16 @@ def blank_the_rest(problem: Problem, allowed: Mask) -> Problem:
     An excluded identifier or a column with gaps would otherwise rule out acceleration.
     """
     X = problem.X
-    if allowed.all() or sparse.issparse(X) or survey(problem.estimator, Layout.of(X))[1]:
+    if allowed.all() or sparse.issparse(X) or _cutter(problem).names_columns:
         return problem
     numbers = _clean_numbers(X, allowed)
     if numbers is None or _clean_numbers(X, ~allowed) is not None:
         return problem
-    zeros = np.zeros(X.shape[0], dtype=numbers.dtype)
-    if not is_frame(X):
-        return replace(problem, X=np.where(allowed, X, zeros[:, None]))
-    labels = [label for label, keep in zip(X.columns, allowed, strict=True) if not keep]
-    if not isinstance(X, pd.DataFrame):
-        return replace(problem, X=X.with_columns(**dict.fromkeys(labels, zeros)))
-    X = X.copy(deep=False)
-    for label in labels:
-        X[label] = zeros
-    return replace(problem, X=X)
+    return replace(problem, X=with_zeros(X, ~allowed, numbers.dtype))
+
+
+def _cutter(problem: Problem) -> Cutter:
+    return Cutter(problem.estimator, problem.X, problem.y, problem.fit_params)
 
 
 def check_table(problem: Problem, mask: Mask | None = None) -> None:
@@ -122,7 +116,9 @@ def _target_flaw(y: Any) -> str | None:
         return None
     values = np.asarray(y)
     for part in [values[name] for name in values.dtype.names or ()] or [values]:
-        flaws = {"NaN": pd.isna(part), "infinity": part.dtype.kind == "f" and np.isinf(part)}
+        flaws = {"NaN": pd.isna(part)} | (
+            {"infinity": np.isinf(part)} if part.dtype.kind == "f" else {}
+        )
         for flaw, at in flaws.items():
             if np.any(at):
                 rows = np.unique(np.nonzero(at)[0])

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
 from .._types import Floats
@@ -23,6 +24,18 @@ class RowMetric(NamedTuple):
     #: The estimator's methods that it can read, in order of preference.
     methods: tuple[str, ...]
     rows: RowScores
+
+    def of_model(self, model: Any, X: Any, y: Any, weights: Any, score: float) -> Floats | None:
+        """Return `shares` for a fitted model's output on ``X``."""
+        method = next((name for name in self.methods if hasattr(model, name)), None)
+        y = np.asarray(y)
+        if method is None or not y.ndim:  # A sparse target.
+            return None
+        if method != "predict":
+            if y.size != len(y):
+                return None
+            y = pd.Index(model.classes_).get_indexer(pd.Index(y.ravel()))
+        return self.shares(y, np.asarray(getattr(model, method)(X)), weights, score)
 
     def shares(self, y: Any, values: Any, weights: Any, score: float) -> Floats | None:
         """Return each row's share of ``score``, or None if the rows do not add up to it.

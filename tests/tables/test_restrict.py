@@ -17,8 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from skl_sls._data._layout import Layout
-from skl_sls._data._restrict import restrict, restrict_params, survey
+from skl_sls._data import Cutter
 
 rng = np.random.default_rng(0)
 LEVELS = {"size": ["s", "m", "l"], "city": ["x", "y", "z"]}
@@ -33,6 +32,12 @@ X = pd.DataFrame(
 y = X["age"] + 3 * (X["city"] == "y") + 2 * (X["size"] == "m") - X["pay"]
 SUBSETS = [np.array(bits) for bits in product([False, True], repeat=4) if any(bits)]
 SOME = [np.array(bits, dtype=bool) for bits in ([0, 0, 1, 1], [1, 1, 0, 0], [0, 0, 0, 1])]
+
+
+def restrict(estimator, mask, table=X):
+    cut = Cutter(estimator, table, y).cut(mask)
+    assert cut.padding is None
+    return cut.estimator
 
 
 def among(names, present):
@@ -51,7 +56,7 @@ def by_name(present):
 def assert_same(estimator, write_for, masks=SOME, table=X):
     for mask in masks:
         part = table.loc[:, mask] if hasattr(table, "loc") else table[:, mask]
-        adapted = restrict(estimator, Layout.of(table), mask).fit(part, y)
+        adapted = restrict(estimator, mask, table).fit(part, y)
         expected = write_for(X.columns[mask]).fit(X.loc[:, mask], y).predict(X.loc[:, mask])
         np.testing.assert_allclose(adapted.predict(part), expected, atol=1e-9)
 
@@ -167,40 +172,40 @@ def test_a_later_steps_categorical_features_follow_the_encoded_columns(style):
     ],
 )
 def test_constraints_follow_their_columns(estimator, name, expected):
-    assert restrict(estimator, Layout.of(X), SOME[0]).get_params()[name] == expected
+    assert restrict(estimator, SOME[0]).get_params()[name] == expected
 
 
 def test_fit_parameters_that_refer_to_columns_are_cut():
-    given = {"eval_set": [(X, y)], "X_val": X, "categorical_feature": [1, 2], "other": [1, 2]}
-    params = restrict_params(given, Layout.of(X), SOME[0])
+    given = {"eval_set": [(X, y)], "X_val": X, "categorical_feature": [1, 2], "eval_at": [1, 2]}
+    params = Cutter(LGBMRegressor(), X, y, given).cut(SOME[0]).params
     assert list(params["eval_set"][0][0]) == list(params["X_val"]) == ["city", "pay"]
-    assert (params["categorical_feature"], params["other"]) == ([0], [1, 2])
+    assert (params["categorical_feature"], params["eval_at"]) == ([0], [1, 2])
 
 
 def test_positions_of_components_are_left_alone():
     model = make_pipeline(PCA(2), ColumnTransformer([("first", "passthrough", [0])]), Ridge())
-    assert restrict(model, Layout.of(X), SOME[0])[1].transformers[0][2] == [0]
+    assert restrict(model, SOME[0])[1].transformers[0][2] == [0]
 
 
 def test_positions_that_depend_on_the_subset_are_refused():
     model = make_pipeline(by_name(X.columns), ColumnTransformer([("t", "passthrough", [6])]))
     with pytest.raises(ValueError, match="'t' refers to columns by position"):
-        survey(model, Layout.of(X))
+        Cutter(model, X, y)
 
 
 def test_a_misspelt_name_is_not_taken_for_an_unselected_column():
     with pytest.raises(ValueError, match=r"'num' has 'agee'.*nearest match is 'age'"):
-        survey(make_pipeline(encode(["size"], ["agee"]), Ridge()), Layout.of(X))
+        Cutter(make_pipeline(encode(["size"], ["agee"]), Ridge()), X)
 
 
 def test_dropped_columns_are_not_read():
     steps = [("a", "passthrough", ["pay"]), ("b", "drop", ["age"]), ("c", OneHotEncoder(), [1])]
-    is_read, _ = survey(make_pipeline(ColumnTransformer(steps), Ridge()), Layout.of(X))
+    is_read = Cutter(make_pipeline(ColumnTransformer(steps), Ridge()), X).is_read
     assert list(X.columns[is_read]) == ["size", "pay"]
 
 
 def test_the_users_estimator_is_not_changed():
     model = ridge(X.columns)
     before = pickle.dumps(model)
-    restrict(model, Layout.of(X), SOME[0])
+    restrict(model, SOME[0])
     assert pickle.dumps(model) == before

@@ -11,7 +11,7 @@ from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.utils import assert_all_finite
 
-from ..._data import is_frame
+from ..._data import each_column, is_frame
 from ..._types import Floats, Indices, Mask
 from .._family import Family, FoldData, Unsupported
 from .._preprocessing import check_columnwise, only_weights, preprocess, unpack
@@ -179,7 +179,7 @@ def _numeric(X: Any) -> tuple[Any, Mask]:
         nullable = [hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf" for dtype in X.dtypes]
         dtypes = [np.dtype(float) if n else d for n, d in zip(nullable, X.dtypes, strict=True)]
     else:
-        nullable, dtypes = [], [column.to_numpy().dtype for column in X]
+        nullable, dtypes = [], [column.dtype for column in each_column(X)]
     for dtype in set(dtypes):
         _check_dtype(dtype)
     common = np.result_type(*set(dtypes))
@@ -187,7 +187,7 @@ def _numeric(X: Any) -> tuple[Any, Mask]:
         needed = np.array([dtype == np.float32 for dtype in dtypes])
     elif np.dtype(np.float32) in dtypes:
         needed = np.array([np.result_type(dtype, np.float32) == common for dtype in dtypes])
-    values = X.to_numpy(common, na_value=np.nan) if any(nullable) else X.to_numpy()
+    values = X.to_numpy(common, na_value=np.nan) if any(nullable) else np.asarray(X)
     return np.ascontiguousarray(values, common), needed
 
 

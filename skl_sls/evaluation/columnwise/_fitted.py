@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 
-from ..._data import Layout, as_numeric, restrict, take_columns, take_rows
+from ..._data import Cutter, as_numeric, take_columns, take_rows
 from ..._types import Floats, Indices, Mask
 from .._family import Unsupported
 from .._problem import Problem
@@ -48,7 +48,9 @@ def preprocess(
     estimator, sources = problem.estimator, np.flatnonzero(columns)
     parts = [take_rows(problem.X, rows) for rows in (train, test) if rows is not None]
     if not columns.all():
-        estimator = restrict(estimator, Layout.of(problem.X), columns)
+        estimator, _, padding = Cutter(estimator, problem.X, problem.y).cut(columns)
+        if padding:
+            raise Unsupported("a setting keeps unselected columns in their places")
         parts = [take_columns(part, sources) for part in parts]
     X, *others = parts
     del parts

@@ -9,8 +9,9 @@ from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
-from ..._data import Layout, is_frame, take_columns, take_rows
+from ..._data import Layout, each_column, is_frame, take_columns, take_rows
 from ..._types import Indices
 from .._family import Unsupported
 from ._conditions import Conditions
@@ -114,11 +115,11 @@ def column_types(X: Any) -> list[Any]:
         return list(X.dtypes)
     if not is_frame(X):
         return [X.dtype] * X.shape[1]
-    return [column.to_numpy().dtype for column in take_rows(X, np.arange(1))]
+    return [np.asarray(column).dtype for column in each_column(take_rows(X, np.arange(1)))]
 
 
 def _one_column(X: Any, position: int) -> Any:
-    return X.iloc[:, position] if isinstance(X, pd.DataFrame) else X[:, position]
+    return _safe_indexing(X, position, axis=1)
 
 
 def _ignores_format(step: Any) -> bool:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import cloudpickle
 from joblib import parallel_config
 from sklearn import config_context, get_config
-from sklearn.base import clone
 
+from ..._data import clone
 from .._problem import Problem
 from .._protocol import FoldResult
 from ..refit import FoldScorer, Task, run_task

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
 from ..._data import (
-    Layout,
+    Cut,
+    Cutter,
+    clone,
     is_frame,
     is_tame,
     plain_numbers,
-    restrict,
-    restrict_params,
-    survey,
     take_columns,
     take_rows,
 )
@@ -33,9 +32,9 @@ class _PreparedSubset(NamedTuple):
     """What the folds of one subset share."""
 
     key: bytes
-    estimator: Any
+    cut: Cut
+    #: As the model gets it.
     X: Any
-    fit_params: Params
     #: ``X`` is finite float32 in column order, for `fit_tree`.
     for_tree: bool = False
 
@@ -48,8 +47,8 @@ class FoldScorer:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self._layout = Layout.of(problem.X)
-        self._lists_columns = survey(problem.estimator, self._layout)[1]
+        self._cutter = Cutter(problem.estimator, problem.X, problem.y, problem.fit_params)
+        self._lists_columns = self._cutter.names_columns
         self._is_stock = is_stock(problem.estimator)
         self._metric = direct_metric(problem)
         self._row_metric = (
@@ -78,16 +77,15 @@ class FoldScorer:
         subset, model, score = self._fit_and_score(request.mask, request.fold)
         train, test = self.problem.folds[request.fold]
         shares = found = None
-        if metric := self._row_metric:
-            method = next((name for name in metric.methods if hasattr(model, name)), None)
-            X, y = self._rows(subset, test)
-            y = np.asarray(y) if method == "predict" else np.searchsorted(model.classes_, y)
+        if self._row_metric:
             params = cut_params(self.problem.score_params, test, subset.X.shape[0])
-            values = np.asarray(getattr(model, method)(X)) if method else None
-            shares = metric.shares(y, values, params.get("sample_weight"), score)
+            X, y = self._rows(subset, test)
+            shares = self._row_metric.of_model(model, X, y, params.get("sample_weight"), score)
         if request.importances:
             # A few rows show the columns' spread, and the names that a Pipeline gives them.
             found = importances(model, self._rows(subset, train[:: -(-len(train) // 2000)])[0])
+            if found is not None and subset.cut.padding:
+                found = found[subset.cut.padding.selected]
         return score, shares, found
 
     def _fit_and_score(self, mask: Mask, fold: int) -> tuple[_PreparedSubset, Any, float]:
@@ -103,13 +101,14 @@ class FoldScorer:
         self._validated = self._is_stock and not self._lists_columns
         return subset, model, score
 
-    def prepare(self, mask: Mask) -> tuple[Any, Any]:
-        """Return an unfitted estimator that suits the columns in ``mask``, and those columns."""
+    def prepare(self, mask: Mask) -> tuple[Cut, Any]:
+        """Return an unfitted estimator that suits the columns in ``mask``, and its input."""
         problem = self.problem
         X = take_columns(problem.X, np.flatnonzero(mask))
-        if self._lists_columns:
-            return restrict(problem.estimator, self._layout, mask), X
-        return self._fresh(problem.estimator), X
+        if not self._lists_columns:
+            return Cut(self._fresh(problem.estimator), problem.fit_params), X
+        cut = self._cutter.cut(mask)
+        return cut, cut.padded(X)
 
     def _fresh(self, estimator: Any) -> Any:
         # A copy of an unfitted estimator is a clone that does not inspect every constructor.
@@ -119,20 +118,22 @@ class FoldScorer:
         problem, key = self.problem, mask.tobytes()
         if self._numbers is not None and mask.any() and is_tame(X := self._numbers.T[mask].T):
             X = np.asfortranarray(X, dtype=np.float32)
-            return _PreparedSubset(key, problem.estimator, X, problem.fit_params, for_tree=True)
-        estimator, X = self.prepare(mask)
+            return _PreparedSubset(
+                key, Cut(problem.estimator, problem.fit_params), X, for_tree=True
+            )
+        cut, X = self.prepare(mask)
         if self._takes_arrays and mask.any() and (numbers := plain_numbers(X)) is not None:
             X = numbers
-        return _PreparedSubset(
-            key, estimator, X, restrict_params(problem.fit_params, self._layout, mask)
-        )
+        return _PreparedSubset(key, cut, X)
 
     def _fit(self, subset: _PreparedSubset, rows: Indices) -> Any:
-        params = cut_params(subset.fit_params, rows, subset.X.shape[0])
+        params = cut_params(subset.cut.params, rows, subset.X.shape[0])
         if subset.for_tree:
             # A tree reads one column at a time, so keep each of them together in memory.
-            return fit_tree(subset.estimator, subset.X.T.take(rows, 1).T, self._y[rows], **params)
-        model = self._fresh(subset.estimator)
+            return fit_tree(
+                subset.cut.estimator, subset.X.T.take(rows, 1).T, self._y[rows], **params
+            )
+        model = self._fresh(subset.cut.estimator)
         model.fit(*self._rows(subset, rows), **params)
         return model
 
@@ -145,6 +146,10 @@ class FoldScorer:
             score = self._metric(np.asarray(y), np.asarray(predicted), params.get("sample_weight"))
             if math.isfinite(score):
                 return score
+        if subset.cut.padding and callable(self.problem.scoring):
+            # It may look at the columns, to charge for them, so it must see the selected ones.
+            model = subset.cut.unpadded(model)
+            data[0] = take_columns(data[0], np.flatnonzero(subset.cut.padding.selected))
         return _number(self.problem.scorer(model, *data, **params))
 
     def _rows(self, subset: _PreparedSubset, rows: Indices) -> list[Any]:

@@ -1,0 +1,70 @@
+"""Constants that hold the places of unselected columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._types import Mask
+from ._table import each_column, is_frame, labels_of, relabelled, take_rows
+
+
+def usual_values(X: Any) -> Any:
+    """Return one row with each column's first finite value, which any step can read."""
+    if sparse.issparse(X):
+        return np.zeros((1, X.shape[1]), dtype=X.dtype)
+    rows = [_first_usable(column) for column in each_column(X)]
+    if not is_frame(X):
+        return X[rows, np.arange(len(rows))][None]
+    frame = nw.from_native(X, eager_only=True)
+    later = (frame[row : row + 1, position] for position, row in enumerate(rows) if row)
+    return frame[[0], :].with_columns(*later).to_native()
+
+
+def _first_usable(column: pd.Series) -> int:
+    usable = column.notna()
+    if column.dtype.kind == "f":
+        usable &= np.isfinite(column.to_numpy(dtype=float, na_value=np.nan))
+    return int(usable.to_numpy().argmax())
+
+
+def with_zeros(X: Any, columns: Mask, dtype: Any) -> Any:
+    """Return a dense table with zeros in some columns."""
+    zeros = np.zeros(X.shape[0], dtype=dtype)
+    if not is_frame(X):
+        return np.where(columns, zeros[:, None], X)
+    frame = nw.from_native(X, eager_only=True)
+    series = nw.new_series("zeros", zeros, backend=frame.implementation)
+    labels = (label for label, chosen in zip(frame.columns, columns, strict=True) if chosen)
+    return frame.with_columns(*map(series.alias, labels)).to_native()
+
+
+@dataclass(frozen=True, eq=False)
+class Padding:
+    """Turns the selected columns into the table that a model needs, with constants for the rest."""
+
+    #: One row of that table.
+    row: Any
+    #: Which of its columns are selected.
+    selected: Mask
+
+    def __call__(self, X: Any) -> Any:
+        # Where each column is, once the constants are appended to the selected ones.
+        order = np.argsort(np.argsort(~self.selected, kind="stable"))
+        if sparse.issparse(X):
+            zeros = type(X)((X.shape[0], np.count_nonzero(~self.selected)), dtype=X.dtype)
+            return sparse.hstack([X, zeros], format="csc")[:, order].asformat(X.format)
+        again = np.zeros(X.shape[0], dtype=np.intp)
+        if not (is_frame(X) and is_frame(self.row)):
+            constants = np.asarray(self.row)[:, ~self.selected][again]
+            return np.hstack([np.asarray(X), constants])[:, order]
+        labels = [label for label, s in zip(labels_of(self.row), self.selected, strict=True) if s]
+        frame = nw.from_native(relabelled(X, labels), eager_only=True)
+        rest = nw.from_native(self.row, eager_only=True)[:, np.flatnonzero(~self.selected)]
+        if not rest.columns:
+            return frame.to_native()
+        constants = nw.from_native(take_rows(rest.to_native(), again), eager_only=True)
+        return frame.with_columns(*constants.iter_columns())[:, order].to_native()
