@@ -4,13 +4,12 @@ from ._bits import BitEvaluator, open_evaluator
 from ._family import Unsupported
 from ._generic import GenericEvaluator
 from ._parts import N_PARTS, row_parts
-from ._preprocessing import check_columnwise, unpack
 from ._problem import Problem, fresh_folds, make_problem, make_router, seeded_estimator
 from ._protocol import Evaluator, FoldResult, FoldResults, Request
 from ._readable import blank_the_rest, check_readable, check_table, explain_failure, read_columns
 from .accelerated import accelerate, find_family, supported_family
 from .accelerated._evaluator import AcceleratedEvaluator
-from .columnwise import final_step, model_input, model_target
+from .columnwise import check_columnwise, final_step, model_input, model_target, unpack
 from .parallel import CRASHED
 from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
 

@@ -27,8 +27,11 @@ def open_evaluator(
 ) -> "BitEvaluator":
     """Return an evaluator to use in a ``with`` block. An accelerated one may be `Unsupported`."""
     if accelerated:
-        return BitEvaluator(accelerate(problem, n_jobs=n_jobs).__enter__(), problem, features)
-    generic = GenericEvaluator(problem, n_jobs=n_jobs, eval_timeout=eval_timeout)
+        fast = accelerate(problem, n_jobs=n_jobs, columns=features.allowed)
+        return BitEvaluator(fast.__enter__(), problem, features)
+    generic = GenericEvaluator(
+        problem, n_jobs=n_jobs, eval_timeout=eval_timeout, shared=features.allowed
+    )
     return BitEvaluator(generic, problem, features)
 
 

@@ -67,7 +67,8 @@ class _PendingSubset:
 class GenericEvaluator:
     """Refits the real estimator for each subset and fold. Leaving its context ends its workers.
 
-    An ``eager`` one does not wait for timings to show that workers will pay.
+    An ``eager`` one does not wait for timings to show that workers will pay. Column-wise
+    preprocessing of the ``shared`` columns is fitted once for each fold, as soon as that pays.
     """
 
     name = "generic"
@@ -80,10 +81,13 @@ class GenericEvaluator:
         n_jobs: int | None = None,
         eval_timeout: float | None = None,
         eager: bool = False,
+        shared: Mask | None = None,
     ) -> None:
         self._score = FoldScorer(problem)
         self._n_folds = len(problem.folds)
         self._timeout = eval_timeout
+        # Under a time limit, no subset may be charged for the others' columns.
+        self._shared, self._columns_asked = shared if eval_timeout is None else None, 0.0
         self._workers = Workers(problem, n_jobs, isolated=eval_timeout is not None, eager=eager)
         #: The first exception that an evaluation raised.
         self.first_error: BaseException | None = None
@@ -114,7 +118,8 @@ class GenericEvaluator:
         """Be an objective over the columns, or over bits that ``columns`` turns into them."""
         masks = (columns(flipped(base, flip)) for flip in flips)
         folds = range(self._n_folds)
-        tasks = (Task(mask, folds, racing_threshold, self._timeout) for mask in masks)
+        shared = self._worth_sharing(len(flips) * (columns(base).sum() + 1))
+        tasks = (Task(mask, folds, racing_threshold, self._timeout, None, shared) for mask in masks)
         return (subset.batch() for subset in self._run(tasks, len(flips), self._n_folds))
 
     def over(self, features: FeatureMap) -> Objective:
@@ -123,8 +128,9 @@ class GenericEvaluator:
 
     def score_each(self, requests: Sequence[Request]) -> FoldResults:
         """Score a subset of its own on each of some folds."""
+        shared = self._worth_sharing(sum(one.mask.sum() for one in requests) / self._n_folds)
         tasks = (
-            Task(one.mask, range(one.fold, one.fold + 1), None, self._timeout, one)
+            Task(one.mask, range(one.fold, one.fold + 1), None, self._timeout, one, shared)
             for one in requests
         )
         for subset in self._run(tasks, len(requests), 1):
@@ -136,6 +142,12 @@ class GenericEvaluator:
     def agrees(self, mask: Mask, real_fold_scores: Floats) -> bool:
         """Return True, as its scores are the real estimator's."""
         return True
+
+    def _worth_sharing(self, n_columns: float) -> Mask | None:
+        """Return the shared columns once the subsets so far have had twice as many in all."""
+        self._columns_asked += n_columns
+        pays = self._shared is not None and self._columns_asked > 2 * self._shared.sum()
+        return self._shared if pays else None
 
     def _run(self, tasks: Iterator[Task], n_tasks: int, n_folds: int) -> Iterator[_PendingSubset]:
         waiting = map(_PendingSubset, tasks)

@@ -14,7 +14,14 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring, get_scorer_names
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import type_of_target
@@ -151,7 +158,18 @@ def seeded_estimator(estimator: Any, seed: int) -> Any:
             seeds[name] = seed
         elif hasattr(value, "split") and _shuffles(value):
             seeds[name] = _seeded_splitter(value, seed)
+    for name, part in estimator.get_params().items():
+        # From scikit-learn 1.9 it shuffles its own folds, and has no seed but its splitter's.
+        if type(part) is TargetEncoder and _is_count(part.cv) and _is_unseeded(part):
+            stratified = is_classifier(estimator) and part.target_type != "continuous"
+            kind = StratifiedKFold if stratified else KFold
+            seeds[f"{name}__cv"] = kind(part.cv, shuffle=True, random_state=seed)
     return estimator.set_params(**seeds)
+
+
+def _is_unseeded(encoder: TargetEncoder) -> bool:
+    old_settings = (getattr(encoder, name, "deprecated") for name in ("shuffle", "random_state"))
+    return all(value == "deprecated" for value in old_settings)
 
 
 def _checked_target(estimator: Any, y: Any, n_rows: int) -> Any:

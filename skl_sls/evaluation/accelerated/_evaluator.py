@@ -1,8 +1,8 @@
 """The evaluator that asks a family of models for a whole neighbourhood at once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property, partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
@@ -10,39 +10,42 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn import get_config
 
-from ..._data import FeatureMap
+from ..._data import FeatureMap, make_feature_map
 from ..._process import no_garbage_collection
 from ..._types import Floats, Indices, Mask
-from ...search import ITSELF, NO_FLIP, Batch, Batches, Failure, Objective, flipped
-from .._family import Family, Unsupported
+from ...search import Batch, Batches, Failure, Objective, flipped
+from .._family import Unsupported
 from .._problem import Problem
 from .._protocol import FoldResult, FoldResults, Request
+from ..columnwise import final_step
 from ..refit import FoldScorer, Task, run_task
-from ._families import Entry, final_step, find_family
-from ._groups import over_bits
+from ._families import Entry, find_family
 from ._threads import Threads
 
 if TYPE_CHECKING:
+    from ._fold_model import Blocks, FoldModel
     from ._preparation import Preparation
-    from ._scoring import Metric
 
-#: The caller can stop between blocks, so each should take about this long at most.
-_BLOCK_SECONDS = 0.15
-#: A block's predictions for one fold should still be in the processor's cache when they are scored.
-_BLOCK_BYTES = 2**23
-#: Blocks start this small, and grow by at most this factor once their cost is known.
+#: The caller can stop between batches, so each should take about this long at most.
+_BATCH_SECONDS = 0.15
+#: A batch's predictions for one fold should still be in the processor's cache when they are scored.
+_BATCH_BYTES = 2**23
+#: Batches start this small, and grow by at most this factor once their cost is known.
 _GROWTH = 8
-#: The relative error of a score that is added up in float32.
-_FLOAT32_SCORE = 1e-6
 
 
 # Loading numba makes many lasting objects, and searching them adds 0.2 s to a first fit.
 @no_garbage_collection()
-def accelerate(problem: Problem, *, n_jobs: int | None = None) -> "AcceleratedEvaluator":
-    """Return an accelerated evaluator, or raise `Unsupported` with the reason why there is none."""
-    preparation = _prepared(problem)[1]
+def accelerate(
+    problem: Problem, *, n_jobs: int | None = None, columns: Mask | None = None
+) -> "AcceleratedEvaluator":
+    """Return an accelerated evaluator, or raise `Unsupported` with the reason why there is none.
+
+    Only ``columns`` are prepared, by default all. A subset with any other is refitted.
+    """
+    preparation = _prepared(problem, columns)[1]
     threads = Threads(effective_n_jobs(n_jobs))
-    folds: dict[int, tuple[Family, Metric]] = {}
+    folds: dict[int, FoldModel] = {}
     with _errors_decline(), threads:
         threads.run(
             lambda fold: folds.update({fold: preparation.build(fold)}),
@@ -50,28 +53,28 @@ def accelerate(problem: Problem, *, n_jobs: int | None = None) -> "AcceleratedEv
             preparation.threads_that_fit(threads),
         )
     in_order = [folds[fold] for fold in sorted(folds)]
-    return AcceleratedEvaluator(problem, in_order, threads, preparation.last_step)
+    return AcceleratedEvaluator(problem, in_order, threads, preparation.columns)
 
 
-def supported_family(problem: Problem) -> Entry:
+def supported_family(problem: Problem, columns: Mask | None = None) -> Entry:
     """Return the family that can stand in for the estimator, or raise `Unsupported`.
 
     This builds no fold, so it is quick, and `accelerate` may still find a reason to decline.
     """
-    return _prepared(problem)[0]
+    return _prepared(problem, columns)[0]
 
 
 @no_garbage_collection()
-def _prepared(problem: Problem) -> tuple[Entry, "Preparation"]:
+def _prepared(problem: Problem, columns: Mask | None) -> tuple[Entry, "Preparation"]:
     entry = find_family(problem.estimator)
     if entry is None:
-        name = type(final_step(problem.estimator)).__name__
+        name = type(final_step(problem)).__name__
         raise Unsupported(f"{name} has no accelerated evaluator")
     # Imported late, like the family, because it loads numba.
     from ._preparation import Preparation
 
     with _errors_decline():
-        return entry, Preparation(problem, entry.load())
+        return entry, Preparation(problem, entry.load(), columns)
 
 
 @contextmanager
@@ -92,30 +95,24 @@ class AcceleratedEvaluator:
     refits = False
 
     def __init__(
-        self,
-        problem: Problem,
-        folds: list[tuple[Family, "Metric"]],
-        threads: Threads,
-        last_step: Callable[[int, bool], FoldScorer | None],
+        self, problem: Problem, folds: list["FoldModel"], threads: Threads, prepared: Mask
     ) -> None:
-        self._problem = problem
-        self._last_step = cache(last_step)
-        self._models = [model for model, _ in folds]
-        self._metrics = [metric for _, metric in folds]
-        self._threads = threads
-        self.name, self._stride = self._models[0].name, self._models[0].stride
+        self._problem, self._folds = problem, folds
+        self._threads, self._prepared = threads, prepared
+        self.name, self._stride = folds[0].family.name, folds[0].family.stride
+        self._blocks: tuple[FeatureMap, list[Blocks]] | None = None
         #: The first exception that an evaluation raised.
         self.first_error: BaseException | None = None
         #: How many fold scores came from the real estimator.
         self.n_refits = 0
         self._base = b""
-        # One thread's seconds for the last move, and for each flip of the last block.
-        self._move_seconds = self._flip_seconds = 0.0
-        flip_bytes = max(metric.truth.prediction_bytes() for metric in self._metrics)
+        # One thread's seconds for each flip of the last batch.
+        self._flip_seconds = 0.0
+        flip_bytes = max(fold.metric.truth.prediction_bytes() for fold in folds)
         # Scoring makes a few temporary arrays as large as the predictions.
-        allowed = min(_BLOCK_BYTES, int(get_config()["working_memory"] * 2**20) // 8)
-        self._largest_block = max(1, allowed // flip_bytes)
-        self._block = self._block_near(_GROWTH, 1)
+        allowed = min(_BATCH_BYTES, int(get_config()["working_memory"] * 2**20) // 8)
+        self._largest_batch = max(1, allowed // flip_bytes)
+        self._batch = self._batch_near(_GROWTH, 1)
 
     def __enter__(self) -> Self:
         self._threads.__enter__()
@@ -129,111 +126,96 @@ class AcceleratedEvaluator:
         self._threads.__exit__()
 
     def __call__(
-        self, base: Mask, flips: Indices, racing_threshold: Floats | None = None
+        self,
+        base: Mask,
+        flips: Indices,
+        racing_threshold: Floats | None = None,
+        *,
+        features: FeatureMap | None = None,
     ) -> Batches:
+        """Be an objective over the columns, or over the bits of ``features``."""
+        features = features or self._each_column
         flips = np.ascontiguousarray(flips, dtype=np.intp)
+        columns = features.columns(base)
         done = 0
         while done < len(flips):
-            block = flips[done : done + self._block]
-            done += len(block)
+            batch = flips[done : done + self._batch]
+            done += len(batch)
             start = perf_counter()
-            self._move(base)
-            scores = self._score(base, block)
-            seconds = np.full(len(block), (perf_counter() - start) / len(block))
+            self._move(columns)
+            scores = self._score(self._blocks_for(features), batch, 1 - 2 * base[batch])
+            seconds = np.full(len(batch), (perf_counter() - start) / len(batch))
             if np.isfinite(scores).all():
                 yield Batch(scores, seconds, {})
             else:
-                yield from self._refit(base, block, scores, seconds)
+                yield from self._refit(features, base, batch, scores, seconds)
 
     def over(self, features: FeatureMap) -> Objective:
         """Return an objective over the bits of ``features``."""
-        return over_bits(features, self)
+        return partial(self, features=features)
 
     def score_each(self, requests: Sequence[Request]) -> FoldResults:
         """Score a subset of its own on each of some folds. There are no importances."""
         for mask, fold, _ in requests:
-            start, self._base = perf_counter(), b""
-            model, metric = self._models[fold], self._metrics[fold]
-            model.move(mask.copy())
-            values, unsure = model.predict(ITSELF)
-            score = np.nan if unsure[0] else float(metric.scores(values)[0])
+            start = perf_counter()
+            score, shares = self._folds[fold].score_subset(mask)
             if np.isfinite(score):
-                shares = metric.row_scores(values[0], score)
                 yield FoldResult(score, perf_counter() - start, row_scores=shares)
             else:
-                self.n_refits += 1
-                task = Task(mask, range(fold, fold + 1), request=Request(mask, fold))
-                (result,) = run_task(self._whole, task)
-                self.first_error = self.first_error or result.error
-                yield result
+                yield self._real(mask, fold, Request(mask, fold))
 
     def agrees(self, mask: Mask, real_fold_scores: Floats) -> bool:
         """Tell whether the real estimator's scores for ``mask`` bear out ours."""
         self._move(mask)
-        for model, metric, real in zip(self._models, self._metrics, real_fold_scores, strict=True):
-            values, unsure = model.predict(ITSELF)
-            score = np.nan if unsure[0] else metric.scores(values)[0]
-            if not np.isfinite(score):
-                continue
-            # scikit-learn averages float32 predictions' losses in float32.
-            tolerance = max(model.tolerance, _FLOAT32_SCORE * (values.dtype == np.float32))
-            excess = abs(score - real) - tolerance * max(1.0, abs(real))
-            if not (excess <= 0 or excess <= metric.slack(values[0], model.undecided())):
-                return False
-        return True
+        pairs = zip(self._folds, real_fold_scores, strict=True)
+        return all(fold.agrees(real) for fold, real in pairs)
 
-    def _move(self, base: Mask) -> None:
-        key = base.tobytes()
-        if key == self._base:
-            return
-        # An interrupt can leave the folds at different bases.
-        self._base = b""
-        # The models may keep it, and the caller may change its own later.
-        base = base.copy()
-        count = self._threads.worthwhile(self._move_seconds)
-        start = perf_counter()
-        self._threads.run(lambda model: model.move(base), self._models, count)
-        self._move_seconds = (perf_counter() - start) * count
-        self._base = key
+    @cached_property
+    def _each_column(self) -> FeatureMap:
+        return make_feature_map(len(self._prepared), None)
 
-    def _score(self, base: Mask, flips: Indices) -> Floats:
+    def _blocks_for(self, features: FeatureMap) -> list["Blocks"]:
+        if self._blocks is None or self._blocks[0] is not features:
+            blocks = [fold.blocks(features.bit_of, features.n_bits) for fold in self._folds]
+            self._blocks = features, blocks
+        return self._blocks[1]
+
+    def _move(self, columns: Mask) -> None:
+        key = columns.tobytes()
+        if key != self._base:
+            # An interrupt can leave the folds at different bases.
+            self._base = b""
+            for fold in self._folds:
+                fold.move(columns)
+            self._base = key
+
+    def _score(self, blocks: list["Blocks"], flips: Indices, signs: Indices) -> Floats:
         """Return the families' scores, with NaN where they have none."""
-        scores = np.full((len(flips), len(self._models)), np.nan)
-        size = np.count_nonzero(base)
-        if size <= 1:
-            some_left = flips != (base.argmax() if size else NO_FLIP)
-            if not some_left.all():
-                if some_left.any():
-                    scores[some_left] = self._score(base, flips[some_left])
-                return scores
+        scores = np.empty((len(flips), len(self._folds)))
 
         def score(task: tuple[int, slice]) -> None:
             fold, part = task
-            values, unsure = self._models[fold].predict(flips[part])
-            n_unsure = np.count_nonzero(unsure)
-            if not n_unsure:
-                scores[part, fold] = self._metrics[fold].scores(values)
-            elif n_unsure < len(unsure):
-                scores[part, fold][~unsure] = self._metrics[fold].scores(values[~unsure])
+            scores[part, fold] = self._folds[fold].scores(blocks[fold], flips[part], signs[part])
 
         count = self._threads.worthwhile(self._flip_seconds * len(flips))
+        divisible = count > 1 and all(each.is_plain for each in blocks)
         start = perf_counter()
-        self._threads.run(score, self._share_out(len(flips), count), count)
+        self._threads.run(score, self._share_out(len(flips), count, divisible), count)
         seconds = max(perf_counter() - start, 1e-9) / len(flips)
         self._flip_seconds = seconds * count
-        trusted = max(self._block, _GROWTH * len(flips))
-        self._block = self._block_near(min(int(_BLOCK_SECONDS / seconds), trusted), count)
+        trusted = max(self._batch, _GROWTH * len(flips))
+        self._batch = self._batch_near(min(int(_BATCH_SECONDS / seconds), trusted), count)
         return scores
 
-    def _block_near(self, n_flips: int, n_threads: int) -> int:
-        """Return a block size that gives each thread whole strides, if memory allows."""
+    def _batch_near(self, n_flips: int, n_threads: int) -> int:
+        """Return a batch size that gives each thread whole strides, if memory allows."""
         unit = self._stride * n_threads
-        return min(max(1, n_flips // unit) * unit, self._largest_block)
+        return min(max(1, n_flips // unit) * unit, self._largest_batch)
 
-    def _share_out(self, n_flips: int, n_threads: int) -> list[tuple[int, slice]]:
+    def _share_out(self, n_flips: int, n_threads: int, divisible: bool) -> list[tuple[int, slice]]:
         """Return whole folds while there is one for every thread, then the others in parts."""
-        n_folds = len(self._models)
-        n_whole = n_folds - n_folds % n_threads
+        n_folds = len(self._folds)
+        n_whole = n_folds - n_folds % n_threads * divisible
         width = -(-n_flips // (n_threads * self._stride)) * self._stride
         return [(fold, slice(None)) for fold in range(n_whole)] + [
             (fold, slice(first, first + width))
@@ -242,32 +224,36 @@ class AcceleratedEvaluator:
         ]
 
     @cached_property
-    def _whole(self) -> FoldScorer:
+    def _scorer(self) -> FoldScorer:
         return FoldScorer(self._problem)
 
-    def _real(self, mask: Mask, fold: int) -> float:
-        """Return the real estimator's score, without refitting the Pipeline's steps if possible."""
-        last_step = self._last_step(fold, bool(np.count_nonzero(mask) == 1))
-        return last_step(mask, 0) if last_step and mask.any() else self._whole(mask, fold)
+    def _real(self, mask: Mask, fold: int, request: Request | None = None) -> FoldResult:
+        self.n_refits += 1
+        task = Task(mask, range(fold, fold + 1), request=request, shared=self._prepared)
+        (result,) = run_task(self._scorer, task)
+        self.first_error = self.first_error or result.error
+        return result
 
-    def _refit(self, base: Mask, flips: Indices, scores: Floats, seconds: Floats) -> Batches:
-        """Fill the gaps in a block's scores from the real estimator, yielding as time passes."""
+    def _refit(
+        self, features: FeatureMap, base: Mask, flips: Indices, scores: Floats, seconds: Floats
+    ) -> Batches:
+        """Fill the gaps in a batch's scores from the real estimator, yielding as time passes."""
         first, spent = 0, 0.0
         failures: dict[int, Failure] = {}
         for row in np.flatnonzero(~np.isfinite(scores).all(axis=1)).tolist():
-            if spent > _BLOCK_SECONDS:
+            if spent > _BATCH_SECONDS:
                 yield Batch(scores[first:row], seconds[first:row], failures)
                 first, spent, failures = row, 0.0, {}
             start = perf_counter()
-            mask = flipped(base, flips[row])
-            try:
-                for fold in np.flatnonzero(~np.isfinite(scores[row])).tolist():
-                    self.n_refits += 1
-                    scores[row, fold] = np.nan
-                    scores[row, fold] = self._real(mask, fold)
-            except Exception as error:
-                self.first_error = self.first_error or error
-                failures[row - first] = Failure("failed", f"{type(error).__name__}: {error}")
+            mask = features.columns(flipped(base, flips[row]))
+            gaps = np.flatnonzero(~np.isfinite(scores[row]))
+            scores[row, gaps] = np.nan
+            for fold in gaps.tolist():
+                result = self._real(mask, fold)
+                if result.failure:
+                    failures[row - first] = result.failure
+                    break
+                scores[row, fold] = result.score
             elapsed = perf_counter() - start
             seconds[row] += elapsed
             spent += elapsed

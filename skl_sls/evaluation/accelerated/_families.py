@@ -3,9 +3,8 @@
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from sklearn.pipeline import Pipeline
-
 from .._family import Family
+from ..columnwise import last_model
 
 
 class Entry(NamedTuple):
@@ -32,6 +31,8 @@ FAMILIES = {
     "sklearn.linear_model.LinearRegression": Entry(".least_squares", "RidgeFamily"),
     "sklearn.linear_model.Ridge": Entry(".least_squares", "RidgeFamily"),
     "sklearn.linear_model.RidgeClassifier": Entry(".least_squares", "RidgeFamily"),
+    "sklearn.linear_model.Lasso": Entry(".least_squares", "ElasticNetFamily"),
+    "sklearn.linear_model.ElasticNet": Entry(".least_squares", "ElasticNetFamily"),
     "sklearn.linear_model.LogisticRegression": Entry(".logistic", "LogisticFamily", costly=True),
     "sklearn.discriminant_analysis.LinearDiscriminantAnalysis": Entry(
         ".least_squares", "LDAFamily"
@@ -43,16 +44,9 @@ FAMILIES = {
 }
 
 
-def final_step(estimator: Any) -> Any:
-    """Return the model at the end of any nesting of Pipelines."""
-    while type(estimator) is Pipeline and estimator.steps:
-        estimator = estimator.steps[-1][1]
-    return estimator
-
-
 def find_family(estimator: Any) -> Entry | None:
-    """Return the entry for the exact class of ``estimator``, or of its Pipeline's last step."""
-    kind = type(final_step(estimator))
+    """Return the entry for the exact class of ``estimator``, or of the model behind its steps."""
+    kind = type(last_model(estimator))
     for path, entry in FAMILIES.items():
         module, _, name = path.rpartition(".")
         if name == kind.__name__ and getattr(import_module(module), name) is kind:

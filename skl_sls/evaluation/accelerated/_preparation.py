@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,50 +10,71 @@ import pandas as pd
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.utils import assert_all_finite
 
-from ..._data import each_column, is_frame
+from ..._data import is_frame, take_columns
 from ..._types import Floats, Indices, Mask
 from .._family import Family, FoldData, Unsupported
-from .._preprocessing import check_columnwise, only_weights, preprocess, unpack
 from .._problem import Problem
-from ..refit import FoldScorer
-from ._coverage import Covered
+from ..columnwise import (
+    Conditions,
+    Preprocessed,
+    check_columnwise,
+    column_types,
+    fit_target,
+    numpy_type,
+    only_weights,
+    preprocess,
+    restore_target,
+    unpack,
+)
+from ._fold_model import FoldModel
 from ._metrics import Truth
-from ._scoring import Metric, Scoring
+from ._scoring import Scoring
 from ._threads import Threads
+from .numerics import Rows
 
 #: About what building the folds costs for each value in ``X``, outside the GIL.
 _SECONDS_PER_VALUE = 1e-8
 #: The folds may hold this many copies of ``X`` between them, or what fits in ``working_memory``.
 _MAX_COPIES = 25
+#: A matrix with fewer stored values is worth making dense only up to so many columns.
+_VERY_SPARSE, _MOST_DENSE_COLUMNS = 0.1, 1000
 
 
 class Preparation:
     """What all folds share. Raises `Unsupported`, or the error that the real estimator would."""
 
-    def __init__(self, problem: Problem, family: type[Family]) -> None:
+    def __init__(self, problem: Problem, family: type[Family], columns: Mask | None) -> None:
         self._problem = problem
         self._family = family
-        self._X, self._needed = _numeric(problem.X)
-        n_rows = self._X.shape[0]
+        n_rows, n_columns = problem.X.shape
+        #: The columns of ``X`` that are prepared.
+        self.columns = np.ones(n_columns, dtype=bool) if columns is None else columns
+        self._size = problem.X.nnz if sparse.issparse(problem.X) else n_rows * self.columns.sum()
         *self._steps, (self._model, self._weights) = unpack(
             problem.estimator, problem.fit_params, n_rows
         )
         for step in self._steps:
             check_columnwise(step.estimator)
-        if not self._steps:
-            assert_all_finite(self._X, input_name="X")
+        for_target = [type(step.estimator) is TransformedTargetRegressor for step in self._steps]
+        if any(for_target) and is_classifier(self._model):
+            raise Unsupported("a TransformedTargetRegressor holds a classifier")
+        self._is_bare = all(for_target)
+        if self._is_bare:
+            self._tests, self._shared = [test for _, test in problem.folds], dict[int, Any]()
+            assert_all_finite(self._table[0], input_name="X")
         changed = _changed_settings(self._model)
         _check_settings(self._model, changed, family)
-        if sparse.issparse(self._X) and not family.accepts_sparse:
+        if sparse.issparse(problem.X) and not family.accepts_sparse:
             raise Unsupported(f"sparse X is not supported for {type(self._model).__name__}")
         self._score_weights = only_weights(problem.score_params, n_rows)
         self._classes, self._y = _targets(self._model, problem.y, family)
         self._scoring = Scoring(problem, self._model, self._classes)
         self._memory = int(get_config()["working_memory"] * 2**20) // len(problem.folds)
         copies = sum(len(train) for train, _ in problem.folds) / n_rows
-        too_large = 8 * self._X.size * copies > self._memory * len(problem.folds)
+        too_large = 8 * self._size * copies > self._memory * len(problem.folds)
         if family.keeps_rows and copies > _MAX_COPIES and too_large:
             raise Unsupported(f"{len(problem.folds)} folds do not fit in working_memory")
         if changed or self._weights is not None:
@@ -65,65 +87,69 @@ class Preparation:
         params = {} if self._weights is None else {"sample_weight": np.ones(len(y))}
         with warnings.catch_warnings(action="ignore"):
             clone(self._model).fit(
-                sparse.csr_matrix(X) if sparse.issparse(self._X) else X, y, **params
+                sparse.csr_matrix(X) if sparse.issparse(self._problem.X) else X, y, **params
             )
 
     def threads_that_fit(self, threads: Threads) -> int:
         """Return how many folds to build at once: each holds a copy of ``X`` while it is built."""
-        size = self._X.size
+        size = int(self._size)
         room = self._memory * len(self._problem.folds) // (16 * size + 1)
         return max(1, min(room, threads.worthwhile(size * _SECONDS_PER_VALUE)))
 
-    def _transformed(self, fold: int, column_major: bool) -> tuple[Any, Any, Mask, bool]:
-        """Return the last step's training and test rows, the dropped columns, and the order."""
-        train, test = self._problem.folds[fold]
-        X_train, X_test = self._rows(train), self._rows(test)
-        dropped = np.zeros_like(self._needed)
-        if self._steps:
-            if column_major:
-                X_train, X_test = np.asfortranarray(X_train), np.asfortranarray(X_test)
-            X_train, X_test, dropped = preprocess(self._steps, X_train, X_test, train)
-            column_major = not sparse.issparse(X_train) and not X_train.flags.c_contiguous
-            X_train, X_test = _floating(X_train), _floating(X_test)
-            for part in (X_train, X_test):
-                assert_all_finite(part, input_name="X")
-        return X_train, X_test, dropped, column_major
+    @cached_property
+    def _table(self) -> tuple[Any, Conditions]:
+        """The prepared columns as numbers, for a model that gets them as they are."""
+        X, sources = self._problem.X, np.flatnonzero(self.columns)
+        conditions = Conditions(len(self.columns))
+        conditions.require(np.flatnonzero(~self.columns), sources[:0])
+        if not self.columns.all():
+            X = take_columns(X, sources)
+        if is_frame(X):
+            conditions.keep_type(column_types(X), sources)
+        return _numbers(X), conditions
 
-    def last_step(self, fold: int, alone: bool) -> FoldScorer | None:
-        """Return a scorer of the bare last step on this fold's transformed columns, as its fold 0.
+    def _as_given(self, train: Indices, test: Indices) -> Preprocessed:
+        X, conditions = self._table
+        if self._family.reads_rows:
+            X_train: Any = Rows(X, train, self._tests, self._shared)
+        else:
+            X_train = _floating(X[train])
+        y, target_steps = fit_target(self._problem, train) if self._steps else (None, [])
+        sources = np.flatnonzero(self.columns)
+        return Preprocessed(X_train, _floating(X[test]), sources, conditions, y, target_steps)
 
-        It gives the Pipeline's score, or is None where the transformed columns would depend on the
-        subset. NumPy adds up a column that is ``alone`` as it does those of a frame.
-        """
-        weighted = any(step.sample_weight is not None for step in self._steps)
-        too_large = 32 * self._X.size > self._memory
-        if not self._steps or weighted or too_large or sparse.issparse(self._X):
-            return None
-        X_train, X_test, dropped, _ = self._transformed(fold, alone or is_frame(self._problem.X))
-        if dropped.any() or not self._needed.all():
-            return None
-        rows = np.concatenate(self._problem.folds[fold])
-        fit_params, score_params = (
-            {} if weights is None else {"sample_weight": weights[rows]}
-            for weights in (self._weights, self._score_weights)
+    def _preprocessed(self, train: Indices, test: Indices) -> tuple[Preprocessed, bool]:
+        """Return the last step's input as numbers, and whether its own is in Fortran order."""
+        found = preprocess(self._problem, len(self._steps), self.columns, train, test)
+        if is_frame(found.train):
+            found.conditions.keep_type(column_types(found.train), found.sources)
+        # Numbers that a ColumnTransformer passes on beside booleans arrive as objects.
+        X_train, X_test = (
+            X.astype(float) if getattr(X, "dtype", None) == np.dtype(object) else _numbers(X)
+            for X in (found.train, found.test)
         )
-        train, test = np.split(np.arange(len(rows)), [len(X_train)])
-        problem = replace(
-            self._problem,
-            estimator=self._model,
-            X=np.vstack([X_train, X_test]),
-            y=np.asarray(self._problem.y)[rows],
-            folds=[(train, test)],
-            fit_params=fit_params,
-            score_params=score_params,
-        )
-        return FoldScorer(problem)
+        if sparse.issparse(X_train) and not self._family.accepts_sparse:
+            size = X_train.shape[0] * X_train.shape[1]
+            is_large = X_train.shape[1] > _MOST_DENSE_COLUMNS or 8 * size > self._memory
+            if is_large and X_train.nnz < _VERY_SPARSE * size:
+                raise Unsupported("the preprocessed columns are too many to be made dense")
+            X_train, X_test = X_train.toarray(), X_test.toarray()
+        column_major = not sparse.issparse(X_train) and not X_train.flags.c_contiguous
+        X_train, X_test = _floating(X_train), _floating(X_test)
+        for part in (X_train, X_test):
+            assert_all_finite(part, input_name="X")
+        return replace(found, train=X_train, test=X_test), column_major
 
-    def build(self, fold: int) -> tuple[Family, Metric]:
-        """Return the fold's model, and the metric that scores its predictions."""
+    def build(self, fold: int) -> FoldModel:
+        """Return the fold's model."""
         train, test = self._problem.folds[fold]
-        X_train, X_test, dropped, column_major = self._transformed(fold, is_frame(self._problem.X))
+        if self._is_bare:
+            found, column_major = self._as_given(train, test), is_frame(self._problem.X)
+        else:
+            found, column_major = self._preprocessed(train, test)
         y_train, y_test, classes = self._y[train], self._y[test], self._classes
+        if found.target_steps:
+            y_train = _targets(self._model, found.y, self._family)[1]
         if classes is not None:
             seen = np.bincount(y_train, minlength=len(classes)) > 0
             if seen.sum() < 2:
@@ -132,8 +158,8 @@ class Preparation:
             position = np.argsort(np.argsort(~seen, kind="stable"))
             y_train, y_test, classes = position[y_train], position[y_test], classes[seen]
         data = FoldData(
-            X_train,
-            X_test,
+            found.train,
+            found.test,
             y_train,
             classes,
             _cut(self._weights, train),
@@ -143,13 +169,13 @@ class Preparation:
             self._scoring.ranked,
         )
         truth = Truth(y_test, _cut(self._score_weights, test), classes, self._scoring.response)
-        model = self._family(self._model, data)
-        if dropped.any() or not self._needed.all():
-            model = Covered(model, self._needed, dropped)
-        return model, self._scoring.metric(truth, test)
-
-    def _rows(self, rows: Indices) -> Any:
-        return _floating(self._X[rows])
+        return FoldModel(
+            self._family(self._model, data),
+            self._scoring.metric(truth, test),
+            found.sources,
+            found.conditions,
+            partial(restore_target, found.target_steps),
+        )
 
 
 def _cut(weights: Floats | None, rows: Indices) -> Floats | None:
@@ -165,30 +191,18 @@ def _floating(X: Any) -> Any:
     return X.astype(dtype, copy=False) if sparse.issparse(X) else np.ascontiguousarray(X, dtype)
 
 
-def _numeric(X: Any) -> tuple[Any, Mask]:
-    """Return ``X`` as an array or CSR matrix, and the columns that set its precision.
-
-    In a frame that mixes float32 with other types, a subset with none of those has another one.
-    """
-    needed = np.ones(X.shape[1], dtype=bool)
+def _numbers(X: Any) -> Any:
+    """Return a table as an array or a CSR matrix, if possible without a copy."""
     if not is_frame(X):
         _check_dtype(X.dtype)
-        return X.tocsr() if sparse.issparse(X) else X, needed
-    if isinstance(X, pd.DataFrame):
-        # scikit-learn reads nullable numbers as float64.
-        nullable = [hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf" for dtype in X.dtypes]
-        dtypes = [np.dtype(float) if n else d for n, d in zip(nullable, X.dtypes, strict=True)]
-    else:
-        nullable, dtypes = [], [column.dtype for column in each_column(X)]
-    for dtype in set(dtypes):
-        _check_dtype(dtype)
-    common = np.result_type(*set(dtypes))
-    if common == np.float32:
-        needed = np.array([dtype == np.float32 for dtype in dtypes])
-    elif np.dtype(np.float32) in dtypes:
-        needed = np.array([np.result_type(dtype, np.float32) == common for dtype in dtypes])
-    values = X.to_numpy(common, na_value=np.nan) if any(nullable) else np.asarray(X)
-    return np.ascontiguousarray(values, common), needed
+        return X.tocsr() if sparse.issparse(X) else np.asarray(X)
+    dtypes = set(column_types(X))
+    for dtype in dtypes:
+        _check_dtype(numpy_type(dtype) if hasattr(dtype, "numpy_dtype") else dtype)
+    common = np.result_type(*map(numpy_type, dtypes))
+    if all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return X.to_numpy(common) if isinstance(X, pd.DataFrame) else np.asarray(X, common)
+    return X.to_numpy(common, na_value=np.nan)
 
 
 def _check_dtype(dtype: Any) -> None:

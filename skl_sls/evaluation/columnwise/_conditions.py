@@ -27,6 +27,8 @@ class Conditions:
         self._fixed: list[Stack] = []
         #: The stack that decides whether the model gets a sparse matrix, if one does.
         self.last: Stack | None = None
+        #: Whether it gets one for every subset.
+        self.always_sparse = False
 
     def require(self, present: Indices, needed: Indices) -> None:
         """Rule out the subsets that have one of the ``present`` columns, but no ``needed`` one."""
@@ -72,13 +74,15 @@ class Conditions:
             self.last = None
 
     def judge(self, sums: Floats) -> tuple[Mask, Mask]:
-        """Tell, from each subset's sums of `terms`, whether it passes, and if `last` is sparse."""
+        """Tell, from each subset's sums of `terms`, whether it passes, and if it is sparse."""
         passes = np.ones(len(sums), dtype=bool)
         for at in self._needs:
             passes &= (sums[:, at] == 0) | (sums[:, at + 1] > 0)
         for stack in self._fixed:
             passes &= (sums[:, stack.at + 2] == 0) | (_is_sparse(stack, sums) == stack.is_sparse)
-        return passes, _is_sparse(self.last, sums) if self.last else np.zeros_like(passes)
+        if self.last is None:
+            return passes, np.full(len(sums), self.always_sparse)
+        return passes, _is_sparse(self.last, sums)
 
     def _count(self, columns: Indices, amounts: Any = None) -> int:
         self.terms = np.column_stack([self.terms, np.bincount(columns, amounts, len(self.terms))])

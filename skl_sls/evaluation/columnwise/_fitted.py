@@ -2,16 +2,16 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 
-from ..._data import Cutter, as_numeric, take_columns, take_rows
+from ..._data import Cutter, as_numeric, clone, take_columns, take_rows
 from ..._types import Floats, Indices, Mask
 from .._family import Unsupported
 from .._problem import Problem
@@ -34,23 +34,18 @@ class Preprocessed:
     #: The fitted transformers that changed it, outermost first.
     target_steps: list[Any]
 
-    def restore(self, predictions: Floats) -> Floats:
-        """Take predictions, with one subset's in each row, back to the target's own scale."""
-        for step in reversed(self.target_steps):
-            predictions = _inverse(step, predictions)
-        return predictions
-
 
 def preprocess(
     problem: Problem, n_steps: int, columns: Mask, train: Indices, test: Indices | None = None
 ) -> Preprocessed:
     """Fit the first ``n_steps`` of the `unpack`-ed estimator, which must be column-wise."""
-    estimator, sources = problem.estimator, np.flatnonzero(columns)
+    cutter, sources = Cutter(problem.estimator, problem.X, problem.y), np.flatnonzero(columns)
+    # The subset without any column is padded if any is.
+    if cutter.cut(np.zeros_like(columns)).padding:
+        raise Unsupported("a setting keeps unselected columns in their places")
+    estimator = cutter.cut(columns).estimator
     parts = [take_rows(problem.X, rows) for rows in (train, test) if rows is not None]
     if not columns.all():
-        estimator, _, padding = Cutter(estimator, problem.X, problem.y).cut(columns)
-        if padding:
-            raise Unsupported("a setting keeps unselected columns in their places")
         parts = [take_columns(part, sources) for part in parts]
     X, *others = parts
     del parts
@@ -66,9 +61,10 @@ def preprocess(
         output = step.fit_transform(X, y, **params)
         X, sources = output, tracer.follow(step, X, output, sources)
         others = [step.transform(part) for part in others]
-    return Preprocessed(
-        X, others[0] if others else None, sources, tracer.conditions, y, target_steps
-    )
+    conditions = tracer.conditions
+    conditions.always_sparse = sparse.issparse(X) and conditions.last is None
+    conditions.require(np.flatnonzero(~columns), np.arange(0))
+    return Preprocessed(X, others[0] if others else None, sources, conditions, y, target_steps)
 
 
 def model_input(problem: Problem, rows: Indices, columns: Any) -> tuple[Any, Indices] | None:
@@ -93,11 +89,25 @@ def model_input(problem: Problem, rows: Indices, columns: Any) -> tuple[Any, Ind
 
 def model_target(problem: Problem, rows: Indices) -> Any:
     """Return the target of these rows as the final step sees it, when fitted on them."""
-    y = take_rows(problem.y, rows)
-    for step, _ in unpack(problem.estimator, {}, 0):
-        if type(step) is TransformedTargetRegressor:
-            y = _transform_target(step, y)[0]
+    y = fit_target(problem, rows)[0]
     return y if sparse.issparse(y) else np.asarray(y)
+
+
+def fit_target(problem: Problem, rows: Indices) -> tuple[Any, list[Any]]:
+    """Return the final step's target, and the fitted transformers that changed it."""
+    y, target_steps = take_rows(problem.y, rows), []
+    for wrapper, _ in unpack(problem.estimator, {}, 0):
+        if type(wrapper) is TransformedTargetRegressor:
+            y, step = _transform_target(wrapper, y)
+            target_steps.append(step)
+    return y, target_steps
+
+
+def restore_target(target_steps: list[Any], predictions: Floats) -> Floats:
+    """Take predictions, with one subset's in each row, back to the target's own scale."""
+    for step in reversed(target_steps):
+        predictions = _inverse(step, predictions)
+    return predictions
 
 
 def _transform_target(wrapper: TransformedTargetRegressor, y: Any) -> tuple[Any, Any]:
@@ -116,7 +126,7 @@ def _inverse(step: Any, predictions: Floats) -> Floats:
         restored = np.full(predictions.shape, np.nan)
         for subset, values in enumerate(predictions):
             # NaN sends a subset to the real estimator, which reports the error.
-            if np.isfinite(values).all():
+            with suppress(ValueError):
                 table = step.inverse_transform(values.reshape(len(values), -1))
                 restored[subset] = np.asarray(table).reshape(values.shape)
     return restored

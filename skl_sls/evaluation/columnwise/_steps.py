@@ -1,6 +1,8 @@
 """The steps of an estimator, and which of them treat each column by itself."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +68,37 @@ def last_model(estimator: Any) -> Any:
 def final_step(problem: Problem) -> Any:
     """Return the `last_model` of the problem's estimator."""
     return last_model(problem.estimator)
+
+
+def count_shared_steps(problem: Problem) -> int:
+    """Return how many of the first steps can be fitted once for all subsets, ahead of the rest."""
+    count = 0
+    with suppress(Unsupported):
+        steps = unpack(problem.estimator, problem.fit_params, problem.X.shape[0])
+        for number, (step, weights) in enumerate(steps[:-1], 1):
+            check_columnwise(step)
+            if weights is not None:
+                break  # The rest would be given a parameter that none of its steps takes.
+            if type(step) is not TransformedTargetRegressor:
+                count = number
+    return count
+
+
+def without_steps(estimator: Any, n_steps: int, keep_names: bool) -> Any:
+    """Return an estimator without the transformers among its first `unpack`-ed steps."""
+    if n_steps <= 0:
+        return estimator
+    rest = copy(estimator)
+    if type(estimator) is TransformedTargetRegressor:
+        rest.regressor = without_steps(_regressor(estimator), n_steps - 1, keep_names)
+        return rest
+    rest.steps = []
+    for name, step in estimator.steps:
+        length = 0 if step in (None, "passthrough") else len(unpack(step, {}, 0))
+        if length > max(n_steps, 0):
+            rest.steps.append((name, without_steps(step, n_steps, keep_names)))
+        n_steps -= length
+    return rest if keep_names or len(rest.steps) > 1 else rest.steps[0][1]
 
 
 def _regressor(wrapper: TransformedTargetRegressor) -> Any:

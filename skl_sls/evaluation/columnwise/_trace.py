@@ -11,7 +11,7 @@ from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from ..._data import Layout, each_column, is_frame, take_columns, take_rows
+from ..._data import Layout, each_column, is_frame, take_columns
 from ..._types import Indices
 from .._family import Unsupported
 from ._conditions import Conditions
@@ -115,7 +115,7 @@ def column_types(X: Any) -> list[Any]:
         return list(X.dtypes)
     if not is_frame(X):
         return [X.dtype] * X.shape[1]
-    return [np.asarray(column).dtype for column in each_column(take_rows(X, np.arange(1)))]
+    return [np.asarray(column).dtype for column in each_column(X)]
 
 
 def _one_column(X: Any, position: int) -> Any:

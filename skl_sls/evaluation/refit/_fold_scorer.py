@@ -56,6 +56,8 @@ class FoldScorer:
         )
         self._latest: _PreparedSubset | None = None
         self._validated = False
+        #: Where `run_task` keeps the preprocessing that subsets share.
+        self.shared_steps: Any = None
         self._takes_arrays = not self._lists_columns and ignores_labels(problem)
         self._y = np.asarray(problem.y) if self._takes_arrays else problem.y
         self._numbers = None

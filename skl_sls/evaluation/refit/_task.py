@@ -9,6 +9,7 @@ from ..._types import Floats, Mask
 from ...search import Failure
 from .._protocol import FoldResult, Request
 from ._fold_scorer import FoldScorer
+from ._shared_steps import SharedSteps
 
 RACED = Failure("raced", "It was behind after its first folds.")
 
@@ -24,6 +25,8 @@ class Task(NamedTuple):
     timeout: float | None = None
     #: Set for a task of one fold that answers this.
     request: Request | None = None
+    #: If set, column-wise steps are fitted to these columns once, for this task and later ones.
+    shared: Mask | None = None
 
 
 def run_task(score: FoldScorer, task: Task) -> list[FoldResult]:
@@ -56,8 +59,20 @@ def verdict(
 def _run_fold(score: FoldScorer, task: Task, fold: int) -> FoldResult:
     start = perf_counter()
     try:
+        request, shared = task.request, task.shared
+        if request and request.importances:
+            shared = None  # They are traced through the whole estimator's steps.
+        if score.shared_steps is None:
+            score.shared_steps = SharedSteps(score.problem)
+        score, mask, fold = score.shared_steps.route(task.mask, fold, shared) or (
+            score,
+            task.mask,
+            fold,
+        )
         value, rows, importances = (
-            score.examine(task.request) if task.request else (score(task.mask, fold), None, None)
+            score.examine(request._replace(mask=mask, fold=fold))
+            if request
+            else (score(mask, fold), None, None)
         )
     except Exception as error:
         failure = Failure("failed", f"{type(error).__name__}: {error}")

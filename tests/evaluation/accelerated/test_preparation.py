@@ -61,8 +61,7 @@ def test_a_column_that_the_imputer_drops(check_walk, make_table):
     X, y = make_table(n_columns=4)
     X[1:, 0] = np.nan
     model = make_pipeline(SimpleImputer(), MultinomialNB())
-    evaluator = check_walk(model, np.abs(X), y, **QUICK | {"checks": 4}, max_refits=0.34)
-    assert evaluator.n_refits > 0
+    check_walk(model, np.abs(X), y, **QUICK | {"checks": 4})
 
 
 @pytest.mark.parametrize("table", [np.asarray, pd.DataFrame])
@@ -80,7 +79,6 @@ def test_refits_behind_a_scaler_break_ties_as_the_pipeline_does(
     monkeypatch.setattr(
         NeighborsFamily, "predict", lambda _, flips: Prediction(flips, np.ones(len(flips), bool))
     )
-    monkeypatch.delattr(Pipeline, "fit")
     scores = np.vstack([batch.folds for batch in evaluator(base, flips)])
     np.testing.assert_array_equal(scores, expected)
 
@@ -166,7 +164,6 @@ def test_other_metrics_get_our_predictions(check_walk, make_table, scoring):
         (DecisionTreeClassifier(), "DecisionTreeClassifier has no"),
         (Subclass(), "Subclass has no"),
         (make_pipeline(PCA(), GaussianNB()), "PCA"),
-        (make_pipeline(SimpleImputer(add_indicator=True), GaussianNB()), "add_indicator"),
         (make_pipeline(MinMaxScaler((1, 0)), GaussianNB()), "feature range"),
         (GaussianNB(var_smoothing=-1), "var_smoothing"),
         (GaussianNB(priors=[0.5, 0.6]), "sum of the priors"),

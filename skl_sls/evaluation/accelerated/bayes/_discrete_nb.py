@@ -17,7 +17,7 @@ class _DiscreteFamily(BayesFamily):
     """Keeps the test rows as sparse columns, however they came."""
 
     supported: ClassVar = dict.fromkeys(["alpha", "force_alpha", "fit_prior", "class_prior"])
-    accepts_sparse = True
+    accepts_sparse = same_when_sparse = True
     _multinomial: ClassVar[bool]
 
     def __init__(self, estimator: Any, fold: FoldData) -> None:

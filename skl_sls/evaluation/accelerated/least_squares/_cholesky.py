@@ -1,4 +1,4 @@
-"""Neighbours of a well-posed least-squares problem, by rank-one updates of a Cholesky factor.
+"""Neighbours of a well-posed least-squares problem, by updates of a Cholesky factor.
 
 The base is factored afresh, so nothing drifts and no answer depends on the path that led to it.
 """
@@ -10,10 +10,10 @@ from ...._kernel import kernel
 from ...._types import Floats, Indices
 from ....search import NO_FLIP
 from ..numerics import add_own_columns, combine
-from ._design import Answer, Design, GramRows
+from ._design import Answer, Design, Gram, pick
 
-# Random blends of the test rows, carried as extra targets to learn how far those rows stick out of
-# the training data. That is what turns a rounding error in the coefficients into one in the values.
+# A rounding error in the coefficients matters most for test rows that are unlike the training rows.
+# To measure that, a few random mixtures of the test rows are solved for, like extra targets.
 _N_PROBES = 4
 # Past this condition number a factor in float64 has too few digits left to estimate its own error.
 _MAX_CONDITION = 1e15
@@ -35,12 +35,11 @@ def _inverse_factor(matrix: Floats) -> Floats:
 class Primal:
     """Works on the Gram matrix of the columns, for a base with no more columns than rows."""
 
-    def __init__(self, design: Design) -> None:
-        self._design = design
-        self._gram = GramRows(design)
+    def __init__(self, design: Design, gram: Gram) -> None:
+        self._design, self._gram = design, gram
         n_test = design.test.shape[1]
         blend = np.random.default_rng(0).normal(size=(n_test, _N_PROBES)) / np.sqrt(n_test)
-        self._right = np.hstack([design.moments, design.test @ blend])
+        self._right = np.hstack([design.moments, design.test @ blend.astype(design.test.dtype)])
         self._diagonal = design.squares + design.alpha
         # A column of zeros gets no coefficient, which any positive pivot brings about.
         inert = design.squares == 0
@@ -49,11 +48,12 @@ class Primal:
 
     def move(self, columns: Indices) -> None:
         """Factor the system of these columns."""
-        slots = self._gram.slots(columns)
-        factor = _inverse_factor(_gather(self._gram.rows, self._diagonal, slots, columns))
-        self._columns, self._slots, self._factor = columns, slots, factor
+        factor = _inverse_factor(self._gram.among(columns, self._diagonal))
+        self._columns, self._factor = columns, factor
+        self._chosen: Floats | None = None
         self._transposed, self._coef, self._inverse_diagonal = _solve(factor, columns, self._right)
-        # Several targets share one direction for each flip, but that way rounding breaks ties.
+        # With several targets it is quicker to update the base's values than to work out each
+        # flip's own. But equal rows then get values that differ by rounding.
         n_targets, self._values = len(self._design.noise), None
         if n_targets > 1 and not self._design.keep_ties:
             self._values = combine(self._coef[:n_targets], self._design.test, columns)
@@ -64,8 +64,7 @@ class Primal:
         places, steps, gains, error = _update(
             flips,
             columns,
-            self._slots,
-            self._gram.rows,
+            self._products(flips),
             self._diagonal,
             self._right,
             self._factor,
@@ -86,6 +85,51 @@ class Primal:
             values = _from_base(self._values, gains, shadows, design.test, owners)
         return Answer(values, error)
 
+    def solve_block(self, block: Indices) -> tuple[Floats, Floats] | None:
+        """Return the values and the errors, by target, with a block of columns added or removed."""
+        design, columns, coef = self._design, self._columns, self._coef
+        size, places = len(columns), columns.searchsorted(block)
+        removes = places[0] < size and columns[places[0]] == block[0]
+        if removes:
+            halves = self._transposed[places]
+            inner = _inverse_factor(halves @ halves.T)
+            steps, gains = inner @ halves @ self._factor, coef[:, places] @ -inner.T
+            inverse_diagonal = self._inverse_diagonal
+        else:
+            halves = self._products(block) @ self._transposed
+            inner = _inverse_factor(self._gram.among(block, self._diagonal) - halves @ halves.T)
+            columns = np.concatenate([columns, block])
+            steps = np.concatenate([-inner @ halves @ self._factor, inner], axis=1)
+            gains = (steps @ self._right[columns]).T
+            coef = np.concatenate([coef, np.zeros((len(coef), len(block)))], axis=1)
+            inverse_diagonal = np.einsum("ij,ij->j", steps, steps)
+            inverse_diagonal[:size] += self._inverse_diagonal
+        change, error = gains @ steps, np.empty(len(design.noise))
+        _estimate(
+            np.abs(coef) + np.abs(change),
+            self._diagonal[columns],
+            inverse_diagonal,
+            design.extent[columns],
+            design.noise,
+            design.relative_cutoff**2,
+            design.absolute_cutoff**2,
+            error,
+        )
+        if not error.max() < np.inf:
+            return None
+        coef = (coef + change)[: len(error)]
+        if removes:
+            coef[:, places] = 0
+        return combine(coef, design.test, columns), error
+
+    def _products(self, others: Indices) -> Floats:
+        """Return the products of some columns, one in each row, with the base's."""
+        if self._gram.whole is not None:
+            return pick(self._gram.whole, others, self._columns)
+        if self._chosen is None:
+            self._chosen = self._design.columns(self._columns).T.copy()
+        return combine(self._design.columns(others), self._chosen, np.arange(len(self._chosen)))
+
 
 class Dual:
     """Works on the Gram matrix of the rows, for a penalised base with more columns than rows."""
@@ -96,18 +140,18 @@ class Dual:
     def move(self, columns: Indices) -> None:
         """Factor the system of these columns."""
         design = self._design
-        chosen = design.X[:, columns]
+        chosen = design.columns(columns).T
         gram = chosen @ chosen.T
         gram.flat[:: len(gram) + 1] += design.alpha
         self._trace = gram.trace()
         scale = np.sqrt(gram.diagonal())
         factor = _inverse_factor(gram)
         self._columns = columns
-        self._places = np.full(design.X.shape[1] + 1, -1, dtype=np.intp)
+        self._places = np.full(len(design.squares) + 1, -1, dtype=np.intp)
         self._places[columns] = np.arange(len(columns))
         self._transposed = factor.T.copy()
         self._cross = factor @ (chosen @ design.test[columns])
-        self._targets = factor @ np.asarray(design.Y)
+        self._targets = factor @ design.Y
         self._values = self._targets.T @ self._cross
         dual = factor.T @ self._targets
         self._coef = dual.T @ chosen
@@ -122,9 +166,9 @@ class Dual:
         """Answer for each flip."""
         design, every, places = self._design, np.arange(len(self._cross)), self._places[flips]
         signs = np.where(places < 0, flips != NO_FLIP, -1)
-        halves = combine(design.X.T[flips], self._transposed, every)
+        halves = combine(design.columns(flips), self._transposed, every)
         pivots = 1 + signs * np.sum(halves**2, axis=1)
-        # Rounding can use up the pivot of a removed column that alone held up some direction.
+        # If only the removed column tells some rows apart, its pivot is tiny and may round to 0.
         pivots[pivots <= 0] = np.nan
         gains = combine(halves, self._targets, every) * (signs / pivots)[:, None]
         if self._whitened is None:
@@ -138,18 +182,6 @@ class Dual:
         growth = (1 + np.abs(signs) * design.squares[flips] / self._trace) / np.minimum(pivots, 1)
         error = growth[:, None] * self._error + np.abs(gains) * design.extent[flips, None]
         return Answer(values, error)
-
-
-@kernel
-def _gather(gram: Floats, diagonal: Floats, slots: Indices, columns: Indices) -> Floats:
-    """Return the lower half of the base's matrix."""
-    size = len(columns)
-    matrix = np.zeros((size, size))
-    for a in range(size):
-        for b in range(a):
-            matrix[a, b] = gram[slots[a], columns[b]]
-        matrix[a, a] = diagonal[columns[a]]
-    return matrix
 
 
 @kernel
@@ -172,8 +204,7 @@ def _solve(factor: Floats, columns: Indices, right: Floats) -> tuple[Floats, Flo
 def _update(
     flips: Indices,
     columns: Indices,
-    slots: Indices,
-    gram: Floats,
+    products: Floats,
     diagonal: Floats,
     right: Floats,
     factor: Floats,
@@ -202,32 +233,21 @@ def _update(
             sides[f, places[f]] = -1
         elif flips[f] != NO_FLIP:
             for a in range(size):
-                sides[f, a] = -gram[slots[a], flips[f]]
+                sides[f, a] = -products[f, a]
     halves = combine(sides, transposed, every)
     steps = combine(halves, factor, every)
 
-    condition = trace = inverse_trace = 0.0
-    norms, terms = np.zeros(len(coef)), np.zeros(len(coef))
+    # The base's columns and then the added one, as `_estimate` takes them.
+    sizes, own = np.zeros((len(coef), size + 1)), np.zeros((3, size + 1))
     for a in range(size):
-        condition += inverse_diagonal[a] * diagonal[columns[a]]
-        trace += diagonal[columns[a]]
-        inverse_trace += inverse_diagonal[a]
-        for t in range(len(coef)):
-            norms[t] += coef[t, a] * coef[t, a] * diagonal[columns[a]]
-            terms[t] += abs(coef[t, a]) * extent[columns[a]]
-
+        own[0, a], own[2, a] = diagonal[columns[a]], extent[columns[a]]
     gains, error = np.zeros((n_flips, len(coef))), np.zeros((n_flips, n_targets))
     for f in range(n_flips):
         j, place = flips[f], places[f]
         adds = j != NO_FLIP and place < 0
         explained = 0.0
-        length, norm, term = (1.0, diagonal[j], extent[j]) if adds else (0.0, 0.0, 0.0)
         for a in range(size):
-            square = steps[f, a] * steps[f, a]
             explained += halves[f, a] * halves[f, a]
-            length += square
-            norm += square * diagonal[columns[a]]
-            term += abs(steps[f, a]) * extent[columns[a]]
         pivot = diagonal[j] - explained if adds else np.inf
         for t in range(len(coef)):
             if adds:
@@ -237,18 +257,46 @@ def _update(
                 gains[f, t] = moment / pivot
             elif place >= 0:
                 gains[f, t] = coef[t, place] / explained
-        # The traces bound the extreme eigenvalues, and a removal only draws those closer together.
-        cutoff = max(relative * (trace + adds * diagonal[j]), absolute)
-        clear = cutoff * (inverse_trace + length / pivot) < 1
-        sound = pivot > 0 and clear and condition + norm / pivot < _MAX_CONDITION
-        reach = 0.0
-        for t in range(n_targets, len(coef)):
-            reach += (np.sqrt(norms[t]) + abs(gains[f, t]) * np.sqrt(norm)) / _N_PROBES
-        for t in range(n_targets):
-            gain = abs(gains[f, t])
-            solving = (np.sqrt(norms[t]) + gain * np.sqrt(norm) + noise[t]) * reach
-            error[f, t] = solving + terms[t] + gain * term if sound else np.inf
+            for a in range(size):
+                sizes[t, a] = abs(coef[t, a]) + abs(gains[f, t] * steps[f, a])
+            sizes[t, size] = abs(gains[f, t]) * adds
+        # A removal only makes the inverse's diagonal smaller, so the base's will do for it.
+        for a in range(size):
+            own[1, a] = inverse_diagonal[a] + steps[f, a] * steps[f, a] / pivot
+        own[0, size], own[2, size] = diagonal[j] * adds, extent[j]
+        own[1, size] = 1 / pivot if pivot > 0 else np.nan
+        _estimate(sizes, own[0], own[1], own[2], noise, relative, absolute, error[f])
     return places, steps, gains, error
+
+
+@kernel
+def _estimate(
+    sizes: Floats,
+    diagonal: Floats,
+    inverse_diagonal: Floats,
+    extent: Floats,
+    noise: Floats,
+    relative: float,
+    absolute: float,
+    error: Floats,
+) -> None:
+    """Fill in one subset's ``error`` by target, from its coefficients' ``sizes``, probes last."""
+    condition = trace = inverse_trace = reach = 0.0
+    for a in range(len(diagonal)):
+        condition += inverse_diagonal[a] * diagonal[a]
+        trace += diagonal[a]
+        inverse_trace += inverse_diagonal[a]
+    # The two traces bound the largest and the smallest eigenvalue.
+    sound = max(relative * trace, absolute) * inverse_trace < 1 and condition < _MAX_CONDITION
+    for t in range(len(sizes) - 1, -1, -1):
+        square = terms = 0.0
+        for a in range(len(diagonal)):
+            square += sizes[t, a] * sizes[t, a] * diagonal[a]
+            terms += sizes[t, a] * extent[a]
+        if t >= len(noise):
+            reach += np.sqrt(square) / _N_PROBES
+        else:
+            error[t] = (np.sqrt(square) + noise[t]) * reach + terms if sound else np.inf
 
 
 @kernel

@@ -4,12 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...._types import Floats, Indices, Mask
-from ....search import NO_FLIP
+from ...._types import Floats, Mask
 from ..._family import FoldData, Prediction, Unsupported
-from ..numerics import SKLEARN_VERSION, classify
-from ._design import Answer, Design
-from ._least_squares import LeastSquaresFamily, precision
+from ..numerics import SKLEARN_VERSION, Rows, classify
+from ._centring import centred_by_class
+from ._design import Answer, Design, by_column, precision, products
+from ._least_squares import Count, LeastSquaresFamily
 
 # A direction between the classes with less than this share of the variance changes no value.
 _NEGLIGIBLE = 1e-14
@@ -29,26 +29,30 @@ class LDAFamily(LeastSquaresFamily):
     def __init__(self, estimator: Any, fold: FoldData) -> None:
         self._response, self._tol = fold.response, estimator.tol
         self._priors = _priors(estimator, fold)
-        X, y, epsilon = np.array(fold.X_train, float, order="C"), fold.y_train, precision(fold)
-        n_classes = len(self._priors)
-        means = np.stack([X[y == c].mean(axis=0) for c in range(n_classes)])
-        X -= means[y]
-        spread, level = X.std(axis=0), np.abs(means).max(axis=0)
-        self._flat = np.count_nonzero(X, axis=0) == 0
+        X, epsilon, n_classes = Rows.of(fold.X_train), precision(fold), len(self._priors)
+        data = centred_by_class(X, fold.y_train)
+        means, squares = data.X_means, products(data.columns, X.shape[1], data.Y)[0]
+        spread, level = np.sqrt(squares / len(X)), np.abs(means).max(axis=0)
+        self._flat = squares == 0
         # scikit-learn scales up whatever rounding leaves of a column that is constant by class.
         self._noisy = (spread < 1e3 * epsilon * level) & ~_exact_means(fold, self._flat)
         spread[spread == 0] = 1
-        X /= spread * np.sqrt(len(X) - (n_classes if SKLEARN_VERSION < (1, 9) else 0))
+        norms = spread * np.sqrt(len(X) - (n_classes if SKLEARN_VERSION < (1, 9) else 0))
 
-        # The means ride along as test rows, since the intercepts are their decision values.
+        # The intercepts follow from the class means' decision values, so the means are test rows.
         centre = means.mean(axis=0) if n_classes == 2 else self._priors @ means
         moments = np.diff(means, axis=0) if n_classes == 2 else means - centre
         rows = fold.X_test if n_classes == 2 else np.vstack([means, fold.X_test])
+        test, extent = by_column(rows, centre, float)
+        test /= spread[:, None]
         design = Design(
-            X=X,
-            test=np.ascontiguousarray(((rows - centre) / spread).T),
+            columns=lambda columns: data.columns(columns) / norms[columns, None],
+            Y=data.Y,
+            n_rows=len(X),
+            squares=squares / norms**2,
+            test=test,
             moments=np.ascontiguousarray((moments / spread * ~self._flat).T),
-            extent=np.abs(rows).max(axis=0) / spread,
+            extent=extent / spread,
             noise=np.full(len(moments), 1 + np.median(level / spread)),
             epsilon=epsilon,
             memory=fold.memory,
@@ -57,22 +61,12 @@ class LDAFamily(LeastSquaresFamily):
         )
         self._prepare(design, np.ones(len(moments)))
 
-    def move(self, base: Mask) -> None:
-        """Make ``base`` the base subset."""
-        super().move(base)
-        self._base = base.copy()
-
-    def _count(self, kind: Mask, flips: Indices) -> Indices:
-        """Return how many columns of a kind each flip's subset has."""
-        change = np.where(self._base[flips], -1, flips != NO_FLIP)
-        return np.count_nonzero(self._base & kind) + change * kind[flips]
-
-    def _respond(self, answer: Answer, flips: Indices) -> Prediction:
+    def _respond(self, answer: Answer, count: Count) -> Prediction:
         values, error = answer.values, answer.error.max(axis=1)
         if self._noisy.any():
-            error[self._count(self._noisy, flips) > 0] = np.inf
+            error[count(self._noisy) > 0] = np.inf
         if self._flat.any():
-            error[self._count(~self._flat, flips) == 0] = np.inf
+            error[count(~self._flat) == 0] = np.inf
         logs, n_classes = np.log(self._priors), len(self._priors)
         if n_classes == 2:
             offsets = np.full((len(values), 1), logs[1] - logs[0])
@@ -80,7 +74,7 @@ class LDAFamily(LeastSquaresFamily):
             between, values = values[:, :, :n_classes], values[:, :, n_classes:].copy()
             offsets = logs - between.diagonal(axis1=1, axis2=2) / 2
             error[self._drops_a_direction(between)] = np.inf
-        return classify(values, offsets, self._berth * (error + 1), self._response)
+        return classify(values, offsets, self._margin * (error + 1), self._response)
 
     def _drops_a_direction(self, between: Floats) -> Mask:
         """Tell where scikit-learn cuts off a faint direction in which the class means differ."""
@@ -106,7 +100,10 @@ def _priors(estimator: Any, fold: FoldData) -> Floats:
 
 def _exact_means(fold: FoldData, flat: Mask) -> Mask:
     """Tell which flat columns are sure to be flat for scikit-learn too, in its own precision."""
-    exact, X = flat.copy(), fold.X_train[:, flat]
+    exact, X = (
+        flat.copy(),
+        Rows.of(fold.X_train).columns(np.flatnonzero(flat)).astype(fold.X_train.dtype),
+    )
     for c in range(fold.y_train.max() + 1):
         rows = X[fold.y_train == c]
         exact[flat] &= np.cumsum(rows, axis=0)[-1] / len(rows) == rows[0]

@@ -1,16 +1,23 @@
 """`LinearRegression`, `Ridge` and `RidgeClassifier`."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.class_weight import compute_sample_weight
 
-from ...._types import Floats, Indices
-from ..._family import FoldData, Prediction, Unsupported
-from ..numerics import SKLEARN_VERSION, classify
-from ._design import Answer, Design
-from ._least_squares import LeastSquaresFamily, precision
+from ...._types import Floats, Mask
+from ..._family import UNSURE, FoldData, Prediction, Unsupported
+from ..numerics import SKLEARN_VERSION, classify, combine
+from ._design import Answer, precision, regression_design
+from ._least_squares import Count, LeastSquaresFamily
+from ._sparse import stopped_coefficients
+
+#: For a sparse matrix: about how far, in units of ``tol``, rounding moves the solver's result.
+_SPARSE_SCATTER = 100
+#: With fewer test rows, one label is much of the tolerance.
+_MANY_ROWS = 150
 
 
 class RidgeFamily(LeastSquaresFamily):
@@ -35,47 +42,40 @@ class RidgeFamily(LeastSquaresFamily):
         self._flat = fold.y_train.ndim == 1 or (
             fold.y_train.shape[1] == 1 and not isinstance(estimator, LinearRegression)
         )
-        X, test = (
-            np.array(fold.X_train, float, order="C"),
-            np.array(fold.X_test.T, float, order="C"),
-        )
-        Y, weights = _targets(fold), _weights(estimator, fold)
-        extent = np.abs(test).max(axis=1)
-        self._intercept = np.zeros(Y.shape[1])
-        if estimator.fit_intercept:
-            centre = np.average(X, axis=0, weights=weights)
-            self._intercept = np.average(Y, axis=0, weights=weights)
-            X -= centre
-            test -= centre[:, None]
-            Y -= self._intercept
-        scale = np.sqrt(np.average(Y**2, axis=0, weights=weights))
-        if weights is not None:
-            X *= np.sqrt(weights)[:, None]
-            Y *= np.sqrt(weights)[:, None]
+        weights = _weights(estimator, fold)
         alpha, cutoff = _regularisation(estimator, fold)
-        design = Design(
-            X=X,
-            test=test,
-            moments=X.T @ Y,
-            extent=extent,
-            noise=np.linalg.norm(Y, axis=0),
-            epsilon=precision(fold),
-            memory=fold.memory,
-            keep_ties=fold.ranked,
-            Y=Y,
-            alpha=alpha,
-            relative_cutoff=cutoff,
+        design, self._intercept = regression_design(
+            fold, _targets(fold), weights, centre=estimator.fit_intercept, exact=cutoff > 0
         )
-        self._prepare(design, scale)
+        scale = design.noise / np.sqrt(design.n_rows if weights is None else weights.sum())
+        self._prepare(replace(design, alpha=alpha, relative_cutoff=cutoff), scale)
+        self._estimator, self._tol = estimator, float(getattr(estimator, "tol", 1e-6))
+        self.sparse_tolerance = max(1e-2, _SPARSE_SCATTER * self._tol)
 
-    def _respond(self, answer: Answer, flips: Indices) -> Prediction:
-        values, error = answer.values, answer.error.max(axis=1)
+    def predict_sparse(self, mask: Mask) -> Prediction:
+        """Predict as the iterative solver does that scikit-learn picks for a sparse matrix."""
+        design, columns = self._design, mask.nonzero()[0]
+        # In float32 its steps are mostly rounding's, and the direct solvers refuse such a matrix.
+        if design.epsilon > 1e-10 or getattr(self._estimator, "solver", "auto") != "auto":
+            return UNSURE
+        max_iter = getattr(self._estimator, "max_iter", None)
+        coef = stopped_coefficients(design, self._gram, columns, self._tol, max_iter)
+        if coef is None or not np.isfinite(coef).all():
+            return UNSURE
+        values = combine(coef, design.test, columns)[None]
+        margin = _SPARSE_SCATTER * self._tol if values.shape[2] < _MANY_ROWS else 1e-9
+        return self._finish(values, np.array([margin]))
+
+    def _respond(self, answer: Answer, count: Count) -> Prediction:
+        return self._finish(answer.values, self._margin * (answer.error.max(axis=1) + 1))
+
+    def _finish(self, values: Floats, margin: Floats) -> Prediction:
         if self._response is not None:
             offsets = np.repeat(self._intercept[None], len(values), axis=0)
-            return classify(values, offsets, self._berth * (error + 1), self._response)
+            return classify(values, offsets, margin, self._response)
         values += self._intercept[:, None]
         return Prediction(
-            values[:, 0] if self._flat else values.transpose(0, 2, 1), error == np.inf
+            values[:, 0] if self._flat else values.transpose(0, 2, 1), margin == np.inf
         )
 
 
@@ -102,7 +102,7 @@ def _weights(estimator: Any, fold: FoldData) -> Floats | None:
 def _regularisation(estimator: Any, fold: FoldData) -> tuple[float, float]:
     """Return the penalty, and the share of the largest singular value that counts as zero."""
     if isinstance(estimator, LinearRegression):
-        # A cut-off too low errs on the safe side: what it keeps too much makes the flip unsure.
+        # Too low a cut-off is safe: a tiny singular value that it keeps makes the flip unsure.
         if SKLEARN_VERSION < (1, 9):
             return 0.0, precision(fold) * len(fold.X_train)
         return 0.0, max(estimator.tol, precision(fold))

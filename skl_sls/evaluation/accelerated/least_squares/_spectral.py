@@ -9,7 +9,6 @@ J. R. Bunch and C. P. Nielsen, Updating the singular value decomposition, Numer.
 R.-C. Li, Solving secular equations stably and efficiently, LAPACK Working Note 89, 1993.
 """
 
-from functools import cached_property
 from threading import Lock
 
 import numpy as np
@@ -21,10 +20,6 @@ from ....search import NO_FLIP
 from ..numerics import add_own_columns, combine, dot
 from ._design import Answer, Design
 
-# One QR factorisation shrinks a tall table for all later moves. It pays if the table has few
-# columns, in all or for each one in the base.
-_FEW_COLUMNS = 256
-_COLUMNS_PER_CHOSEN = 12
 # Poles are kept this far apart, and weights this far from 0, so that no root needs a special case.
 _MIN_GAP = 1e-15
 _MIN_WEIGHT = 1e-40
@@ -40,17 +35,6 @@ class Spectral:
         self._design = design
         self._lock = Lock()
 
-    @cached_property
-    def _compressed(self) -> Floats:
-        return np.transpose(np.linalg.qr(self._design.X, mode="r"))
-
-    @property
-    def _by_column(self) -> Floats:
-        """One row for each column, with the same products between them as in the design."""
-        n_rows, n_columns = self._design.X.shape
-        worthwhile = max(_FEW_COLUMNS, _COLUMNS_PER_CHOSEN * len(self._columns))
-        return self._compressed if n_columns <= min(worthwhile, n_rows // 2) else self._design.X.T
-
     def move(self, columns: Indices) -> None:
         """Make these columns the base."""
         self._columns = columns
@@ -61,7 +45,7 @@ class Spectral:
         with self._lock:
             if self._base is None:
                 try:
-                    self._base = _Decomposition(self._design, self._by_column, self._columns)
+                    self._base = _Decomposition(self._design, self._columns)
                 except np.linalg.LinAlgError:
                     shape = len(flips), len(self._design.noise), self._design.test.shape[1]
                     return Answer(np.zeros(shape), np.full(shape[:2], np.inf))
@@ -69,11 +53,11 @@ class Spectral:
 
 
 class _Decomposition:
-    def __init__(self, design: Design, by_column: Floats, columns: Indices) -> None:
-        self._design, self._by_column, self._columns = design, by_column, columns
-        self._places = np.full(len(by_column) + 1, -1, dtype=np.intp)
+    def __init__(self, design: Design, columns: Indices) -> None:
+        self._design, self._columns = design, columns
+        self._places = np.full(len(design.squares) + 1, -1, dtype=np.intp)
         self._places[columns] = np.arange(len(columns))
-        right, singular, left = np.linalg.svd(by_column[columns], full_matrices=False)
+        right, singular, left = np.linalg.svd(design.columns(columns), full_matrices=False)
         self._singular = singular[::-1].copy()
         self._left = left[::-1].copy()
         self._left_transposed = self._left.T.copy()
@@ -91,7 +75,7 @@ class _Decomposition:
         adds, removes = (places < 0) & (flips != NO_FLIP), places >= 0
         # Each flip as a vector in the base's singular directions, and the square of what is left.
         along, beyond = np.zeros((len(flips), len(every))), np.zeros(len(flips))
-        added = self._by_column[flips[adds]]
+        added = design.columns(flips[adds])
         along[adds] = combine(added, self._left_transposed, np.arange(added.shape[1]))
         if len(every) < added.shape[1]:
             beyond[adds] = np.sum((added - combine(along[adds], self._left, every)) ** 2, axis=1)
@@ -123,7 +107,7 @@ class _Decomposition:
         values = values.reshape(*gains.shape, -1)
         add_own_columns(values, gains, design.test, flips, places)
         size = np.sqrt(np.einsum("ftr,ftr->ft", values, values) / values.shape[2])
-        size += design.noise / np.sqrt(len(design.X))
+        size += design.noise / np.sqrt(design.n_rows)
         terms = self._terms + np.abs(gains) * design.extent[flips, None]
         return Answer(values, condition[:, None] * size + terms)
 

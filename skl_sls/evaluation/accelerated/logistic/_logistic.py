@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
 from ...._types import Floats, Indices, Mask
-from ....search import NO_FLIP
+from ....search import ITSELF, NO_FLIP
 from ..._family import Family, FoldData, Prediction, Unsupported
 from ..numerics import SKLEARN_VERSION, classify, combine
 from ._lbfgs import NO_PRECONDITIONER, minimize
@@ -59,6 +59,7 @@ class LogisticFamily(Family):
         "warm_start": None,
     }
     tolerance = 1e-2
+    same_when_sparse = True
 
     def __init__(self, estimator: Any, fold: FoldData) -> None:
         if estimator.max_iter < 1:
@@ -85,6 +86,17 @@ class LogisticFamily(Family):
 
     def move(self, base: Mask) -> None:
         """Fit the base, and find out from it how its neighbours can be answered."""
+        self._fit_base(base)
+        self._plan()
+
+    def predict_subset(self, mask: Mask) -> Prediction:
+        """Predict for one subset: after a short run, exactly as scikit-learn does."""
+        self._fit_base(mask)
+        if not self._follows:
+            self._plan()
+        return self.predict(ITSELF)
+
+    def _fit_base(self, base: Mask) -> None:
         self._columns = columns = base.nonzero()[0]
         self._places = np.full(len(base) + 1, -1, dtype=np.intp)
         self._places[columns] = np.arange(len(columns))
@@ -100,12 +112,15 @@ class LogisticFamily(Family):
         self._newton: Newton | None = None
         # How far the base's decision values may be from the real estimator's.
         self._blur = self._least_blur if short else np.inf
+        self._follows = short
+
+    def _plan(self) -> None:
+        n_steps, short = self._n_steps, self._follows
         worth_following = self._few_rows and (
             short or (n_steps <= _MEDIUM_RUN and not self._single)
         )
         if 0 <= n_steps < self._max_iter and not worth_following:
             self._try_newton()
-        self._follows = short
         if n_steps > _SHORT_RUN and self._newton is None:
             blur = self._scatter(self._loss, self._stopped, NO_FLIP)
             self._follows, self._blur = blur < np.inf, blur
@@ -165,7 +180,7 @@ class LogisticFamily(Family):
         coef, n_steps = self._follow(loss)
         if n_steps <= _SHORT_RUN:
             return coef, self._least_blur if n_steps >= 0 else np.inf
-        # A second run would use up much of the gain, so the base's speaks for a run like its own.
+        # Measuring the blur takes a second run. A run about as long as the base's has the base's.
         alike = self._n_steps > _SHORT_RUN and n_steps <= 1.25 * self._n_steps
         steady = self._blur < 1e-6 and n_steps < self._max_iter
         if alike and (steady or not self._few_rows):

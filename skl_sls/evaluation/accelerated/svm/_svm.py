@@ -55,6 +55,7 @@ class SVMFamily(Family):
     """
 
     name = "svm"
+    same_when_sparse = True
     #: Rounding can change where, within its own tolerance, the solver stops.
     tolerance = 1e-2
     supported: ClassVar[dict[str, tuple[Any, ...] | None]] = {
