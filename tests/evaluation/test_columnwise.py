@@ -264,7 +264,7 @@ def test_groups_move_as_blocks_and_an_excluded_column_is_never_prepared():
     limits = {"feature_groups": [["t0", "n3"], ["n0", "n1"]], "exclude": ["t1"], "include": ["n2"]}
     check(model, X, y, [1, 0, 0], 1e-7, **limits)
     numbers = X.filter(like="n").fillna(0).assign(name=X["t0"])
-    check(Ridge(), numbers, y, [1, 0], 1e-7, feature_groups=[[0, 3], [1, 2]], exclude=["name"])
+    check(Ridge(), numbers, y, [1, 1], 1e-7, feature_groups=[[0, 3], [1, 2]], exclude=["name"])
 
 
 def test_a_column_that_fails_spoils_only_its_own_subsets():

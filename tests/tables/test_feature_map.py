@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from skl_sls._data._feature_map import make_feature_map
-from skl_sls.evaluation.accelerated._groups import over_bits
-from skl_sls.search._objective import NO_FLIP, Batch, flipped
+from skl_sls.search._objective import flipped
 
 NAMES = ["age", "city_a", "income", "city_b", "id", "height"]
 
@@ -15,15 +14,6 @@ def units(**constraints):
 
 def names_of(mask):
     return [name for name, chosen in zip(NAMES, mask, strict=True) if chosen]
-
-
-def binary_number(calls):
-    def objective(base, flips, floor=None):
-        calls.append(len(flips))
-        values = [[flipped(base, flip) @ 2.0 ** np.arange(len(base))] for flip in flips]
-        yield Batch(np.array(values), np.zeros(len(flips)), {})
-
-    return objective
 
 
 @pytest.mark.parametrize(
@@ -98,21 +88,9 @@ def test_a_name_needs_a_table_with_names():
         make_feature_map(3, None, include="age")
 
 
-def test_without_constraints_the_objective_is_not_wrapped():
-    objective = binary_number([])
-    assert over_bits(units(), objective) is objective
-
-
-def test_single_columns_stay_in_one_batch():
-    calls = []
-    wrapped = over_bits(units(exclude="id"), binary_number(calls))
-    list(wrapped(np.ones(5, dtype=bool), np.array([NO_FLIP, 4, 0, 2])))
-    assert calls == [4]
-
-
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.integers(-2, 4), min_size=1, max_size=9), st.integers(0, 99))
-def test_a_flipped_bit_scores_the_columns_that_it_stands_for(labels, seed):
+def test_a_flipped_bit_stands_for_its_columns(labels, seed):
     labels, rng = np.array([*labels, 0]), np.random.default_rng(seed)
     order = list(dict.fromkeys(labels[labels >= 0]))
     groups = [np.flatnonzero(labels == label) for label in order]
@@ -120,10 +98,6 @@ def test_a_flipped_bit_scores_the_columns_that_it_stands_for(labels, seed):
         len(labels), None, include=labels == -1, exclude=labels == -2, feature_groups=groups
     )
     base, flips = rng.random(len(order)) < 0.5, rng.permutation(len(order) + 1) - 1
-    batches = over_bits(made, binary_number([]))(base, flips)
-    expected = [
-        np.isin(labels, [-1, *np.compress(flipped(base, flip), order)])
-        @ 2 ** np.arange(len(labels))
-        for flip in flips
-    ]
-    assert [score for batch in batches for score in batch.folds[:, 0]] == expected
+    for bits in (flipped(base, flip) for flip in flips):
+        expected = np.isin(labels, [-1, *np.compress(bits, order)])
+        np.testing.assert_array_equal(made.columns(bits), expected)

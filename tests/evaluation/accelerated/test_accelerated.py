@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from skl_sls import SLS4CFFSelector
 from skl_sls.evaluation._family import Prediction
 from skl_sls.evaluation._problem import make_problem
-from skl_sls.evaluation.accelerated import _evaluator as _accelerated, _threads
+from skl_sls.evaluation.accelerated import _threads
 from skl_sls.evaluation.accelerated._evaluator import accelerate
 from skl_sls.evaluation.accelerated.bayes._gaussian_nb import GaussianNBFamily
 from skl_sls.search._objective import NO_FLIP, flipped
@@ -23,11 +24,6 @@ BASE, FLIPS = np.arange(30) % 3 == 0, np.arange(NO_FLIP, 30)
 def problem(make_table):
     X, y = make_table(n_columns=30, n_classes=3)
     return make_problem(GaussianNB(), X, y, cv=3, scoring="neg_log_loss")
-
-
-@pytest.fixture
-def eager_threads(monkeypatch):
-    monkeypatch.setattr(_threads, "_WORTHWHILE_SECONDS", 1e-12)
 
 
 def scores(evaluator, base=BASE, flips=FLIPS):
@@ -43,30 +39,35 @@ def alter(monkeypatch, change):
     )
 
 
-def test_working_memory_bounds_the_blocks_and_not_the_scores(problem):
+def slow_down(monkeypatch, seconds):
+    alter(monkeypatch, lambda flips, *answer: time.sleep(seconds) or Prediction(*answer))
+
+
+def test_working_memory_bounds_the_batches_and_not_the_scores(problem):
     with config_context(working_memory=0.01):
         small = accelerate(problem)
-    batches = list(small(BASE, FLIPS))
-    assert len(batches) == len(FLIPS)
-    np.testing.assert_array_equal(
-        np.vstack([batch.folds for batch in batches]), scores(accelerate(problem))
-    )
+    batches = [batch.folds for batch in small(BASE, FLIPS)]
+    probability_bytes = 8 * len(problem.folds[0][1]) * 3
+    assert max(map(len, batches)) * probability_bytes <= 0.01 * 2**20
+    np.testing.assert_array_equal(np.vstack(batches), scores(accelerate(problem)))
 
 
-def test_slow_blocks_shrink_to_the_stride_and_no_further(problem, monkeypatch):
-    monkeypatch.setattr(_accelerated, "_BLOCK_SECONDS", 1e-9)
-    monkeypatch.setattr(GaussianNBFamily, "stride", 12)
-    assert [len(batch.folds) for batch in accelerate(problem)(BASE, FLIPS)] == [12, 12, 7]
+def test_a_slow_family_gets_whole_strides_and_can_be_stopped_between_them(problem, monkeypatch):
+    monkeypatch.setattr(GaussianNBFamily, "stride", 6)
+    slow_down(monkeypatch, 0.05)
+    *sizes, _ = (len(batch.folds) for batch in accelerate(problem)(BASE, FLIPS[:15]))
+    assert sizes
+    assert not any(size % 6 for size in sizes)
 
 
-@pytest.mark.usefixtures("eager_threads")
-def test_threads_give_the_same_scores_and_end_with_the_context(problem):
-    before = threading.active_count()
+def test_threads_give_the_same_scores_and_end_with_the_context(problem, monkeypatch):
+    expected, before = scores(accelerate(problem)), threading.active_count()
+    slow_down(monkeypatch, 0.002)
     with accelerate(problem, n_jobs=2) as evaluator:
         threaded = np.vstack([batch.folds for batch in evaluator(BASE, FLIPS)])
         assert threading.active_count() > before
     assert threading.active_count() == before
-    np.testing.assert_array_equal(threaded, scores(accelerate(problem)))
+    np.testing.assert_array_equal(threaded, expected)
 
 
 def test_an_error_in_another_thread_reaches_the_caller():
@@ -92,10 +93,11 @@ def test_blas_has_one_thread_only_inside_the_context(problem):
         assert counts() == before
 
 
-@pytest.mark.parametrize("seconds", [0.15, 1e-9])
+@pytest.mark.parametrize("seconds", [0, 0.06])
 def test_unsure_flips_go_to_the_real_estimator(problem, monkeypatch, seconds):
     expected = scores(accelerate(problem))
-    monkeypatch.setattr(_accelerated, "_BLOCK_SECONDS", seconds)
+    fit = GaussianNB.fit
+    monkeypatch.setattr(GaussianNB, "fit", lambda *args: time.sleep(seconds) or fit(*args))
 
     def doubt(flips, values, unsure):
         unsure = np.isin(flips, [2, 4, 20])
