@@ -19,8 +19,7 @@ from .._checks import check_parameters, make_seed
 from .._data import clone, column_names, make_feature_map, take_rows
 from .._selector import SLS4CFFSelector
 from .._types import Fold, Indices, Mask
-from ..evaluation import GenericEvaluator, Problem, cut_params, make_problem
-from ..search import ITSELF
+from ..evaluation import Problem, Request, cut_params, make_problem, refitting_evaluator
 from ._assessment import Assessment, stability
 
 
@@ -31,7 +30,6 @@ class _Result(NamedTuple):
     support: Mask
     #: The search's own choices, without the included and excluded columns.
     bits: Mask
-    failures: list[str]
 
 
 def assess(
@@ -47,7 +45,8 @@ def assess(
     """Estimate how well a selector's subsets do on unseen rows, and how much they vary.
 
     For each outer fold, a copy of the selector searches the training rows alone. Its estimator is
-    then fitted to the subset, and scored on the test rows with the selector's ``scoring``.
+    then fitted to the subset, and scored on the test rows with the selector's ``scoring``. If the
+    folds are too small for that metric, it is taken on the pooled predictions of all folds.
 
     Parameters
     ----------
@@ -125,15 +124,15 @@ def assess(
     copies = list(_copies(selector, problem, given, seed))
     metadata = {**(params or {}), **({} if groups is None else {"groups": groups})}
     results = Parallel(n_jobs=n_jobs)(
-        delayed(_run_fold)(copy, replace(problem, folds=[fold]), metadata, everything)
+        delayed(_run_fold)(copy, replace(problem, folds=[fold]), metadata)
         for copy, fold in zip(copies, problem.folds, strict=True)
     )
-    for failure in dict.fromkeys(text for result in results for text in result.failures):
-        warnings.warn(failure, FitFailedWarning, stacklevel=2)
     index = pd.RangeIndex(len(results), name="fold")
     supports = np.array([result.support for result in results])
+    masks = {"score": supports, "all_features_score": [everything] * len(results)}
+    scores = _outer_scores(problem, masks, n_jobs, selector.eval_timeout)
     return Assessment(
-        pd.DataFrame([result.figures for result in results], index),
+        pd.DataFrame(scores, index).join(pd.DataFrame([one.figures for one in results], index)),
         pd.DataFrame(supports, index, names or [f"x{column}" for column in range(n_columns)]),
         stability(np.array([result.bits for result in results])),
         _scoring_name(selector),
@@ -183,29 +182,34 @@ def _folds_within(folds: list[Fold], rows: Indices, n_rows: int) -> list[Fold]:
     return kept
 
 
-def _run_fold(
-    selector: SLS4CFFSelector, problem: Problem, metadata: dict[str, Any], everything: Mask
-) -> _Result:
+def _run_fold(selector: SLS4CFFSelector, problem: Problem, metadata: dict[str, Any]) -> _Result:
     ((train, _),) = problem.folds
     data = [take_rows(part, train) for part in (problem.X, problem.y) if part is not None]
     start = perf_counter()
     selector.fit(*data, **cut_params(metadata, train, problem.X.shape[0]))
     seconds = perf_counter() - start
-    scores, failures = {}, []
-    # The evaluator survives a fit that fails or hangs, so that the searches are not lost to it.
-    with GenericEvaluator(problem, n_jobs=1, eval_timeout=selector.eval_timeout) as evaluator:
-        for name, mask in (("score", selector.support_), ("all_features_score", everything)):
-            (batch,) = evaluator(mask, ITSELF)
-            scores[name] = batch.folds[0, 0]
-            failures += [f"{name} is NaN: {failure.reason}" for failure in batch.failures.values()]
     figures = {
-        **scores,
         "inner_score": selector.best_score_,
         "n_features": int(selector.support_.sum()),
         "n_evals": selector.n_evals_,
         "seconds": seconds,
     }
-    return _Result(figures, selector.support_, selector._units.bits(selector.support_), failures)
+    return _Result(figures, selector.support_, selector._units.bits(selector.support_))
+
+
+def _outer_scores(
+    problem: Problem, masks: Mapping[str, Any], n_jobs: int | None, timeout: float | None
+) -> dict[str, list[float]]:
+    """Score a subset in each fold, for each name."""
+    scores = {}
+    # The evaluator survives a fit that fails or hangs, so that the searches are not lost to it.
+    with refitting_evaluator(problem, n_jobs=n_jobs, eval_timeout=timeout) as evaluator:
+        for name, subsets in masks.items():
+            results = list(evaluator.score_each([Request(m, i) for i, m in enumerate(subsets)]))
+            scores[name] = [result.score for result in results]
+            for reason in dict.fromkeys(one.failure.reason for one in results if one.failure):
+                warnings.warn(f"{name} is NaN: {reason}", FitFailedWarning, stacklevel=3)
+    return scores
 
 
 def _scoring_name(selector: SLS4CFFSelector) -> str:

@@ -51,7 +51,9 @@ class Recording:
 
     def score_each(self, requests: Sequence[Request]) -> FoldResults:
         """Score a subset of its own on each of some folds."""
-        if not requests:
+        # A pooled result holds only together with the other requests of its call.
+        if not requests or getattr(self._evaluator, "pooled", False):
+            yield from self._evaluator.score_each(requests)
             return
         recorded, write = self._open(len(requests[0].mask))
         known = [recorded.result(request) for request in requests]

@@ -13,7 +13,8 @@ from .._types import Mask
 from ._clone import clone
 from ._constants import Padding, usual_values, with_zeros
 from ._layout import Layout
-from ._restrict import Rewriter, Survey
+from ._restrict import Rewriter
+from ._survey import Survey
 from ._table import column_names, take_columns, take_rows
 
 #: Enough rows to meet a few categories of each column.

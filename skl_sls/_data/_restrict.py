@@ -13,24 +13,22 @@ from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 
-from .._types import Indices, Mask
-from ._clone import clone
+from .._types import Mask
 from ._constants import Padding
 from ._layout import DERIVED, Layout, are_names, listed
-from ._settings import BOOSTERS, Reference, is_idle, known_form, library, needed_kinds, reference
+from ._settings import Reference, is_idle, known_form
 from ._table import as_table, column_names, is_frame, take_columns
 
 #: Settings that hold an estimator, or named estimators, which do their owner's work.
-_INNER = ("estimator", "regressor")
-_MEMBERS = ("estimators", "transformer_list")
+INNER = ("estimator", "regressor")
+MEMBERS = ("estimators", "transformer_list")
 #: Settings whose estimator does not get its owner's input.
 _ASIDE = ("final_estimator", "transformer", "categorical_encoder")
-_GRIDS = ("param_grid", "param_distributions")
 #: Fit parameters that hold validation tables.
 _VALIDATION = re.compile(r"^(eval_set|eval_X|X_(val|valid|test)|valid(ation)?_(data|sets?))$")
 
 #: The fit parameters that reach a step: from the name that the step sees to the user's.
-_Routes = Mapping[str, str]
+Routes = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ class Rewriter:
     def _inspect(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> None:
         """Hear of a step's settings of no known form."""
 
-    def _visit(self, step: Any, layout: Layout, routes: _Routes) -> Layout:
+    def _visit(self, step: Any, layout: Layout, routes: Routes) -> Layout:
         if step is None or isinstance(step, str):
             return layout.take([]) if step == "drop" else layout
         if isinstance(step, Pipeline):
@@ -90,12 +88,12 @@ class Rewriter:
         settings = step.get_params(deep=False)
         if changes := self._rewritten(step, settings, layout):
             step.set_params(**changes)
-        held = {name: part for name, part in settings.items() if _is_estimator(part)}
-        inner = [held[name] for name in _INNER if name in held]
-        for name in _MEMBERS:
+        held = {name: part for name, part in settings.items() if is_estimator(part)}
+        inner = [held[name] for name in INNER if name in held]
+        for name in MEMBERS:
             if isinstance(settings.get(name), list):
                 inner += [pair[1] for pair in settings[name] if isinstance(pair, tuple | list)]
-        for name in sorted(held.keys() - {*_INNER, *_ASIDE}):
+        for name in sorted(held.keys() - {*INNER, *_ASIDE}):
             self._visit(held[name], layout, {})
         for member in inner:
             self.read(self._visit(member, layout, routes))
@@ -104,7 +102,7 @@ class Rewriter:
             self._fit_parameters(step, layout, routes)
         return Layout(layout.sources, layout.names) if _keeps_columns(step) else layout.scrambled()
 
-    def _pipeline(self, pipeline: Pipeline, layout: Layout, routes: _Routes) -> Layout:
+    def _pipeline(self, pipeline: Pipeline, layout: Layout, routes: Routes) -> Layout:
         raw = {
             name: routes[name]
             for name in getattr(pipeline, "transform_input", None) or ()
@@ -177,7 +175,7 @@ class Rewriter:
             outputs.append(("remainder", self._visit(owner.remainder, part, {})))
         return _joined(outputs, owner.verbose_feature_names_out)
 
-    def _fit_parameters(self, step: Any, layout: Layout, routes: _Routes) -> None:
+    def _fit_parameters(self, step: Any, layout: Layout, routes: Routes) -> None:
         others = {}
         for name, key in routes.items():
             value = self._given[key]
@@ -258,95 +256,7 @@ class Rewriter:
         return [int(renumbered[i]) for i in positions if kept[i]]
 
 
-class Survey(Rewriter):
-    """A pass with all the columns, which finds those that no subset can do without."""
-
-    def __init__(self, layout: Layout, params: Mapping[str, Any], n_rows: int) -> None:
-        self._by_row = {id(value) for value in params.values() if _length(value) == n_rows}
-        super().__init__(layout, params, np.ones(len(layout.sources), dtype=bool))
-        #: The columns that must be present, and sets of columns of which one must be.
-        self.stays = np.zeros_like(self.is_read)
-        self.needs: list[Indices] = []
-        #: The settings that count on positions, each with its step's input.
-        self.by_position: list[tuple[str, Layout]] = []
-        #: Whether the model needs a frame's numbered labels, which `transform` replaces by names.
-        self.needs_labels = False
-        #: Whether only boosters read the table, for which zeros can stand in for any column.
-        self.takes_zeros = True
-
-    def _keep(self, where: str, found: Reference, layout: Layout) -> None:
-        self.stays[[layout.sources[position] for position in found.positions]] = True
-        self.names_columns, self.needs_labels = True, self._layout.is_numbered
-        if found.by_position:
-            self.by_position.append((where, layout))
-
-    def _visit(self, step: Any, layout: Layout, routes: _Routes) -> Layout:
-        settings = step.get_params(deep=False) if _is_estimator(step) else {}
-        if library(step) not in BOOSTERS and not settings.keys() & {*_INNER, "estimators"}:
-            self.takes_zeros = False
-        if library(step) == "imblearn" and known_form(
-            step, "categorical_features", listing := settings.get("categorical_features")
-        ):
-            # SMOTENC wants a column of each sort.
-            found = layout.find(type(step).__name__, listing) or []
-            self._need(found, layout)
-            self._need(sorted(set(range(len(layout.sources))) - set(found)), layout)
-        if (head := self._layout.head) is not None:
-            for wanted in needed_kinds(step, settings):
-                kinds = [_kind(column) for _, column in head.items()] + [""]
-                self._need([i for i, s in enumerate(layout.sources) if kinds[s] == wanted], layout)
-        for name in settings.keys() & _GRIDS:
-            self._grid(name, settings[name], settings["estimator"], layout)
-        return super()._visit(step, layout, routes)
-
-    def _need(self, positions: list[int], layout: Layout) -> None:
-        if sources := [layout.sources[i] for i in positions if layout.sources[i] != DERIVED]:
-            self.needs.append(np.array(sources))
-            self.names_columns = True
-
-    def _rewritten(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
-        if settings.keys() & {"text_features", "embedding_features"}:
-            self.takes_zeros = False
-        return super()._rewritten(step, settings, layout)
-
-    def _inspect(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> None:
-        for name, value in settings.items():
-            if name in (*_GRIDS, *_MEMBERS) or id(value) in self._by_row:
-                continue
-            if found := reference(step, name, value, layout):
-                self._keep(f"{type(step).__name__}'s {name}", found, layout)
-
-    def _grid(self, where: str, grids: Any, estimator: Any, layout: Layout) -> None:
-        """Keep all columns in place for a search whose candidates refer to some."""
-        for grid in [grids] if isinstance(grids, Mapping) else grids:
-            for key, candidates in grid.items():
-                path, _, name = key.rpartition("__")
-                owner = estimator.get_params().get(path, estimator)
-                for value in candidates if isinstance(candidates, Sequence) else ():
-                    trial = Survey(Layout(range(len(layout.sources)), layout.names), {}, 0)
-                    if _is_estimator(value):
-                        trial.run(clone(value))
-                    elif name != "transformers":
-                        trial._rewritten(owner, {name: value}, trial._layout)
-                    if trial.names_columns or name == "transformers":
-                        self._keep(where, Reference(list(range(len(layout.sources))), True), layout)
-                        return
-
-    def _validation_table(self, where: str, X: Any, layout: Layout) -> Any:
-        self.needs_labels = self._layout.is_numbered
-        names = column_names(X)
-        if not layout.is_exact:
-            self._keep(where, Reference(list(range(len(layout.sources))), True), layout)
-        elif X.shape[1] != len(layout.sources) or (
-            names and layout.steps == () and all(layout.names) and names != list(layout.names)
-        ):
-            raise ValueError(
-                f"{where} must have the columns that the model is fitted on, in order."
-            )
-        return X
-
-
-def _is_estimator(value: Any) -> bool:
+def is_estimator(value: Any) -> bool:
     return hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
 
 
@@ -361,17 +271,6 @@ def _has_columns_of(value: Any, layout: Layout) -> bool:
     while isinstance(value, list | tuple) and value:
         value = value[0]
     return is_frame(value) and column_names(value) == list(layout.names)
-
-
-def _length(value: Any) -> int | None:
-    return (
-        len(value) if isinstance(value, list | tuple) else (*getattr(value, "shape", ()), None)[0]
-    )
-
-
-def _kind(column: Any) -> str:
-    """Tell a column's kind from its dtype alone."""
-    return {"O": "unordered", "M": "time"}.get(column.dtype.kind, "number")
 
 
 def _keeps_columns(step: Any) -> bool:

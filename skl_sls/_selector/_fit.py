@@ -23,6 +23,7 @@ from ..evaluation import (
     Unsupported,
     accelerate,
     check_readable,
+    refitting_evaluator,
 )
 from ..search import ITSELF, Budget, Gate, History, Objective, Progress, StepSettings
 from ..strategy import Plan, Settings
@@ -165,7 +166,7 @@ class Run:
         if timeout is not None:
             # The limit is for the user's folds, and the finalists may be scored on more.
             timeout *= len(problem.folds) / len(self.problem.folds)
-        evaluator = GenericEvaluator(problem, n_jobs=n_jobs, eval_timeout=timeout, eager=eager)
+        evaluator = refitting_evaluator(problem, n_jobs=n_jobs, eval_timeout=timeout, eager=eager)
         return self._stack.enter_context(evaluator)
 
     def _over_bits(self, evaluator: Evaluator) -> Objective:

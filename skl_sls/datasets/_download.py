@@ -10,6 +10,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
+_MAX_REDIRECTS = 5
+
+
+def _is_exhausted(retry: Any) -> bool:
+    """Follow redirects, but retry nothing: six waits on a silent host only delay the ARFF file."""
+    return len(retry.history) > _MAX_REDIRECTS or not all(
+        step.redirect_location for step in retry.history
+    )
+
 
 def download(
     data_id: int, server: str, apikey: str, n_tries: int, timeout: float, staging: str
@@ -22,8 +31,7 @@ def download(
     patches: list[tuple[type, str, Any]] = [
         (urllib3.Timeout, "connect_timeout", limit),
         (urllib3.Timeout, "read_timeout", limit),
-        # Six waits on a silent parquet host would only delay the fallback to ARFF.
-        (urllib3.Retry, "is_exhausted", lambda _: True),
+        (urllib3.Retry, "is_exhausted", _is_exhausted),
     ]
     for owner, name, value in patches:
         setattr(owner, name, value)

@@ -4,6 +4,7 @@ The client's own reader may go back to the network, rewrites a pickle on every c
 sparse ARFF with a nominal column, which is how most sparse classification data is stored.
 """
 
+import csv
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,19 +37,27 @@ def read_table(folder: Path, data_id: int) -> Table:
     """Read a data set's folder; raise what the parsers raise if a file is missing or broken."""
     description = ElementTree.parse(folder / DESCRIPTION)
 
-    def text(tag: str) -> str:
-        return ",".join(node.text or "" for node in description.findall(f"{{*}}{tag}"))
+    def texts(tag: str) -> list[str]:
+        return [node.text for node in description.findall(f"{{*}}{tag}") if node.text]
 
     def names(tag: str) -> list[str]:
-        return [name.strip(' "') for name in text(tag).split(",") if name]
+        """Read lists with commas between the names, unless the whole is a column's name."""
+        lists = ([text] if text in frame else _split(text) for text in texts(tag))
+        return [name for listed in lists for name in listed]
 
     parquet, arff = data_files(folder, data_id)
     if parquet.exists():
         frame = pd.read_parquet(parquet)
     else:
-        frame = _read_arff(arff, is_sparse=text("format").lower() == "sparse_arff")
-    ignored = names("row_id_attribute") + names("ignore_attribute")
-    return Table(text("name"), frame, names("default_target_attribute"), ignored)
+        frame = _read_arff(arff, is_sparse="".join(texts("format")).lower() == "sparse_arff")
+    row_ids = [text if text in frame else text.strip(' "') for text in texts("row_id_attribute")]
+    ignored = row_ids + names("ignore_attribute")
+    return Table("".join(texts("name")), frame, names("default_target_attribute"), ignored)
+
+
+def _split(text: str) -> list[str]:
+    (names,) = csv.reader([text.replace("\n", " ")], skipinitialspace=True)
+    return [name.strip() for name in names if name.strip()]
 
 
 def _read_arff(path: Path, *, is_sparse: bool) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from ._bits import BitEvaluator, open_evaluator
 from ._family import Unsupported
 from ._generic import GenericEvaluator
 from ._parts import N_PARTS, row_parts
+from ._pooled import merged_folds, refitting_evaluator
 from ._problem import Problem, fresh_folds, make_problem, make_router, seeded_estimator
 from ._protocol import Evaluator, FoldResult, FoldResults, Request
 from ._readable import blank_the_rest, check_readable, check_table, explain_failure, read_columns
@@ -39,11 +40,13 @@ __all__ = [
     "is_stock",
     "make_problem",
     "make_router",
+    "merged_folds",
     "model_input",
     "model_target",
     "open_evaluator",
     "parts",
     "read_columns",
+    "refitting_evaluator",
     "row_parts",
     "seeded_estimator",
     "supported_family",

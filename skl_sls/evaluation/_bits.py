@@ -10,8 +10,8 @@ import numpy as np
 from .._data import FeatureMap
 from .._types import Floats, Indices, Mask
 from ..search import Batches
-from ._generic import GenericEvaluator
 from ._parts import N_PARTS, row_parts
+from ._pooled import refitting_evaluator
 from ._problem import Problem
 from ._protocol import ColumnEvaluator, FoldResults, Request
 from .accelerated import accelerate
@@ -29,7 +29,7 @@ def open_evaluator(
     if accelerated:
         fast = accelerate(problem, n_jobs=n_jobs, columns=features.allowed)
         return BitEvaluator(fast.__enter__(), problem, features)
-    generic = GenericEvaluator(
+    generic = refitting_evaluator(
         problem, n_jobs=n_jobs, eval_timeout=eval_timeout, shared=features.allowed
     )
     return BitEvaluator(generic, problem, features)
@@ -41,6 +41,8 @@ class BitEvaluator:
     def __init__(self, by_column: ColumnEvaluator, problem: Problem, features: FeatureMap) -> None:
         self._inner, self._problem, self._features = by_column, problem, features
         self.name, self.refits = by_column.name, by_column.refits
+        #: Whether a fold's result depends on the other requests of the call.
+        self.pooled = problem.pooled
 
     def __enter__(self) -> Self:
         return self

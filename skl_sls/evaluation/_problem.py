@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
 from inspect import signature
 from numbers import Integral
 from typing import Any
@@ -21,14 +22,17 @@ from sklearn.model_selection import (
     StratifiedKFold,
     check_cv,
 )
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import type_of_target
 
 from .._checks import nearest
-from .._data import as_table, clone, is_frame
-from .._types import Fold, Params
+from .._data import as_table, clone, is_frame, library
+from .._types import Fold, Indices, Params
+from ._row_order import row_order
+from ._small_folds import are_too_small, own_scorer
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,23 @@ class Problem:
     #: What the splitter was given, such as ``groups``.
     split_params: Params = field(default_factory=dict)
 
+    @cached_property
+    def pooled(self) -> bool:
+        """Whether the folds are too small for the metric, so that predictions are pooled."""
+        scorer = own_scorer(self.estimator) if self.scoring is None else self.scorer
+        weighted = self.score_params.get("sample_weight") is not None
+        return are_too_small(self.folds, self.estimator, scorer, self.y, weighted=weighted)
+
+
+_ROW_ORDERS = {
+    "sorted": "The rows are sorted by y, so consecutive folds would share no range of it, and they "
+    "were shuffled. If the order is a trend in time, pass cv=TimeSeriesSplit(). Otherwise "
+    "cv=KFold(shuffle=True) silences this warning.",
+    "trend": "y drifts with the order of the rows, so consecutive folds cover different ranges of "
+    "it, and scores will be low. If that is a trend in time, pass cv=TimeSeriesSplit(). If the "
+    "rows are merely sorted, pass cv=KFold(shuffle=True).",
+}
+
 
 def make_problem(
     estimator: Any,
@@ -75,13 +96,22 @@ def make_problem(
         if name.rpartition("__")[2] in ("sample_weight", "groups"):
             _check_length(name, value, X.shape[0])
 
+    queries = _queries(fit_params, X.shape[0])
+    if queries is not None and _is_count(cv):
+        split_params = {"groups": queries, **split_params}
     splitter = _splitter(estimator, cv, y, grouped="groups" in split_params)
+    order = None
+    if _is_count(cv) and type(splitter) is KFold and (order := row_order(y, splitter.n_splits)):
+        warnings.warn(_ROW_ORDERS[order], stacklevel=3)
+        splitter.shuffle = order == "sorted"
     shuffler = None
     if _shuffles(splitter):
         splitter = shuffler = _seeded_splitter(splitter, seed)
-    elif _is_count(cv) and not split_params:
+    elif _is_count(cv) and not split_params and order is None:
         shuffler = type(splitter)(splitter.n_splits, shuffle=True, random_state=seed)
     folds = _draw(splitter, X, y, split_params)
+    if queries is not None:
+        _check_queries(queries, folds)
     return Problem(
         estimator, X, y, folds, scoring, scorer, fit_params, score_params, shuffler, split_params
     )
@@ -102,6 +132,39 @@ def fresh_folds(problem: Problem, n_repeats: int, seed: int) -> list[Fold] | Non
         with warnings.catch_warnings(action="ignore"):  # The first draw has shown them.
             folds += _draw(splitter, problem.X, problem.y, problem.split_params)
     return folds
+
+
+def query_numbers(name: str, value: Any, n_rows: int) -> Indices | None:
+    """Return each row's query, if a parameter is a ranker's ``group``: the sizes of the queries."""
+    if name.rpartition("__")[2] != "group" or value is None:
+        return None
+    sizes = np.asarray(value)
+    are_sizes = sizes.ndim == 1 and sizes.dtype.kind in "iuf" and len(sizes) < n_rows == sizes.sum()
+    return np.repeat(np.arange(len(sizes)), sizes.astype(np.intp)) if are_sizes else None
+
+
+def query_sizes(queries: Indices) -> Indices:
+    """Return the lengths of the runs of equal queries."""
+    return np.diff(np.flatnonzero(np.diff(queries, prepend=-1, append=-1)))
+
+
+def _queries(fit_params: Params, n_rows: int) -> Indices | None:
+    for name, value in fit_params.items():
+        if name.rpartition("__")[2] == "pairs" and value is not None:
+            raise ValueError(f"{name} lists rows, so it cannot follow the folds. Use group_id.")
+    found = (query_numbers(name, value, n_rows) for name, value in fit_params.items())
+    return next((queries for queries in found if queries is not None), None)
+
+
+def _check_queries(queries: Indices, folds: list[Fold]) -> None:
+    sizes = np.bincount(queries)
+    for rows in (rows for fold in folds for rows in fold):
+        runs = query_sizes(queries[rows])
+        if (runs != sizes[queries[rows][runs.cumsum() - 1]]).any():
+            raise ValueError(
+                "cv splits the rows of a query in group. Pass a number of folds, or a splitter "
+                "such as GroupKFold with each row's query as groups."
+            )
 
 
 def make_router(owner: str, estimator: Any, cv: Any, scoring: Any) -> MetadataRouter:
@@ -182,9 +245,16 @@ def _checked_target(estimator: Any, y: Any, n_rows: int) -> Any:
     if sparse.issparse(y):
         y = y.tocsr()
     elif not (is_frame(y) or hasattr(y, "to_frame")):
-        y = np.asarray(y)
+        try:
+            y = np.asarray(y)
+        except ValueError:  # Sequences of different lengths.
+            y = np.fromiter(y, dtype=object)
     _check_length("y", y, n_rows)
-    if is_classifier(estimator) and not sparse.issparse(y):
+    while isinstance(estimator, Pipeline):
+        estimator = estimator[-1]
+    # Another library's classifier may take soft labels, or gaps.
+    known = library(estimator) in ("sklearn", "lightgbm", "xgboost")
+    if known and is_classifier(estimator) and not sparse.issparse(y):
         _check_labels(y)
     return y
 
@@ -197,7 +267,7 @@ def _check_labels(y: Any) -> None:
             f"Input y contains NaN: {gaps.sum()} of its labels are missing, "
             f"the first in row {np.nonzero(gaps)[0][0]}."
         )
-    kind = type_of_target(y, input_name="y")
+    kind = type_of_target(labels, input_name="y")
     if kind.startswith("continuous") or kind == "unknown":
         raise ValueError(
             f"Unknown label type: y is {kind} (dtype {labels.dtype}), "

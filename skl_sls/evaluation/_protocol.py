@@ -1,7 +1,7 @@
 """What the steps of a fit may ask of any evaluator."""
 
 from collections.abc import Generator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from .._data import FeatureMap
 from .._types import Floats, Indices, Mask
@@ -17,6 +17,10 @@ class Request(NamedTuple):
     importances: bool = False
 
 
+class OutputRequest(Request):
+    """Asks for the model's predictions for the test rows, in place of their score."""
+
+
 class FoldResult(NamedTuple):
     """How one fold went."""
 
@@ -30,6 +34,8 @@ class FoldResult(NamedTuple):
     importances: Floats | None = None
     #: `BitEvaluator` gives this in place of ``row_scores``: their sum in each of `row_parts`.
     part_scores: Floats | None = None
+    #: For an `OutputRequest`: the predictions by method, and the model's ``classes_``.
+    outputs: Any = None
 
 
 FoldResults = Generator[FoldResult, None, None]

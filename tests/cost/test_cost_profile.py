@@ -131,6 +131,11 @@ def test_a_file_that_is_no_profile_is_refused(tmp_path, change, message):
         CostProfile.from_json(path)
 
 
+def test_deep_nesting_is_refused():
+    with pytest.raises(ValueError, match="nested too deeply"):
+        CostProfile.from_json('{"a":' + "[" * 200_000)
+
+
 def test_a_cut_file_is_refused():
     with pytest.raises(ValueError, match="not a readable cost profile"):
         CostProfile.from_json(SAMPLE.read_text()[:100])

@@ -23,6 +23,13 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "silent":
             server.closing.wait()
             return
+        if fault == "loop" or (fault == "moved" and not path.startswith("/moved")):
+            self.send_response(302)
+            self.send_header("Location", f"{server.url}/moved{path.removeprefix('/moved')}")
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return
+        path = path.removeprefix("/moved")
         body = server.files.get(path, UNKNOWN.encode())
         self.send_response(200 if path in server.files else 412)
         self.send_header("Content-Length", str(len(body)))
@@ -51,7 +58,7 @@ class OpenMLServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files, self.requests = {}, []
-        #: From "description", "pq" or "arff" to "silent", "cut", "stall" or "slow".
+        #: From "description", "pq" or "arff" to "silent", "cut", "stall", "slow", "moved", "loop".
         self.faults = {}
         self.closing = threading.Event()
 

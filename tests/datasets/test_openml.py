@@ -77,6 +77,25 @@ def test_arff_is_used_when_the_parquet_host_is_silent(server):
     assert server.requests.count("/datasets/dataset_7.pq") == 1
 
 
+@pytest.mark.parametrize(("fault", "file"), [("moved", "dataset_7.pq"), ("loop", "dataset.arff")])
+def test_a_redirect_of_the_parquet_file_is_followed_but_not_forever(server, fault, file):
+    server.publish(7, arff=ARFF, parquet=FRAME.to_parquet(), **ROLES)
+    server.faults["pq"] = fault
+    assert_is_toy(*load_openml(7))
+    assert cached_files(server) == [file, "description.xml"]
+
+
+def test_a_name_may_hold_commas(server):
+    arff = ARFF.replace("row numeric", "'count,size' numeric").replace("class {", "'a, b' {")
+    put_in_cache(
+        server, 7, arff=arff, row_id_attribute="count,size", default_target_attribute="a, b"
+    )
+    X, y = load_openml(7)
+    assert (list(X), y.name) == (["count", "size", "colour"], "a, b")
+    put_in_cache(server, 8, arff=arff, ignore_attribute='"count,size","a, b", size')
+    assert list(load_openml(8)[0]) == ["count", "colour"]
+
+
 def test_a_download_that_moves_may_outlast_the_timeout(server):
     server.publish(7, arff=ARFF, **ROLES)
     server.faults["arff"] = "slow"

@@ -3,14 +3,16 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRanker
 from sklearn import config_context, model_selection as ms
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from skl_sls.evaluation._problem import fresh_folds, make_problem
+from skl_sls.evaluation import FoldScorer, Request, fresh_folds, make_problem
 
 X = np.random.default_rng(0).normal(size=(30, 3))
 y = np.arange(30) % 2
@@ -150,3 +152,92 @@ def test_folds_with_a_meaning_are_never_redrawn(options):
 def test_bad_input_is_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         problem(**options)
+
+
+LONG = np.random.default_rng(0).normal(size=(200, 2))
+NOISE, RISING = LONG[:, 1], np.sort(LONG[:, 0])
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        RISING,
+        pd.Series(RISING[::-1]),
+        RISING.round().clip(0),
+        RISING + NOISE / 20,
+        np.r_[RISING[::2], RISING[1::2]],
+        np.column_stack([NOISE, RISING]),
+    ],
+    ids=["rising", "falling", "ties", "nearly", "two sorted parts", "one of two targets"],
+)
+@pytest.mark.parametrize("cv", [3, 5])
+def test_a_table_sorted_by_its_target_gets_shuffled_folds(target, cv):
+    with pytest.warns(UserWarning, match="sorted by y.*trend in time"):
+        made = problem(Ridge(), LONG, target, cv=cv, seed=3)
+    shuffled = ms.KFold(cv, shuffle=True, random_state=3)
+    assert as_lists(made.folds) == as_lists(shuffled.split(LONG))
+
+
+def test_a_trend_is_named_and_its_rows_are_never_shuffled():
+    with pytest.warns(UserWarning, match="drifts with the order of the rows.*TimeSeriesSplit"):
+        made = problem(Ridge(), LONG, RISING + NOISE)
+    assert as_lists(made.folds) == as_lists(ms.KFold().split(LONG))
+    assert fresh_folds(made, 1, seed=0) is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_in_no_order_and_a_given_splitter_are_left_alone():
+    for size in range(10, 200, 10):
+        problem(Ridge(), LONG[:size], NOISE[:size])
+    made = problem(Ridge(), LONG, RISING, cv=ms.KFold())
+    assert as_lists(made.folds) == as_lists(ms.KFold().split(LONG))
+
+
+class Echo(BaseEstimator):
+    """Scores by the target that it is given."""
+
+    def fit(self, X, y):
+        return self
+
+    def score(self, X, y):
+        return float(sum(len(row) if hasattr(row, "__len__") else 1 for row in y)) + X.sum()
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        np.rec.fromarrays([y == 1, X[:, 0]], names="event,time"),
+        [list(range(row % 4)) for row in range(30)],
+        [{"row": row} for row in range(30)],
+        np.ones((30, 2, 2)),
+        pd.Series(["a", "bc"] * 15),
+    ],
+    ids=["survival", "ragged", "dicts", "3-d", "text"],
+)
+def test_any_target_that_cross_val_score_takes(target):
+    made = problem(Echo(), y=target, cv=3)
+    found = [FoldScorer(made).examine(Request(np.ones(3, bool), i, True)).score for i in range(3)]
+    assert found == pytest.approx(ms.cross_val_score(Echo(), X, target, cv=3))
+    assert not made.pooled
+
+
+SIZES = [2, 7, 4, 3, 8, 6]
+QUERIES = np.repeat(range(6), SIZES)
+
+
+@pytest.mark.parametrize("options", [{"cv": 3}, {"cv": ms.GroupShuffleSplit(3), "groups": QUERIES}])
+def test_a_rankers_query_sizes_follow_the_folds(options):
+    def scoring(model, X, y):
+        return model.predict(X) @ y
+
+    ranker = LGBMRanker(n_estimators=2, min_child_samples=2, n_jobs=1, verbose=-1)
+    made = problem(ranker, scoring=scoring, params={"group": SIZES}, **options)
+    for fold, (train, test) in enumerate(made.folds):
+        assert not set(QUERIES[train]) & set(QUERIES[test])
+        ranker.fit(X[train], y[train], group=np.unique(QUERIES[train], return_counts=True)[1])
+        assert FoldScorer(made)(np.ones(3, bool), fold) == scoring(ranker, X[test], y[test]) != 0
+
+
+def test_folds_that_split_a_query_are_refused():
+    with pytest.raises(ValueError, match="splits the rows of a query in group"):
+        problem(LGBMRanker(), scoring="r2", cv=ms.KFold(3), params={"group": SIZES})

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from lightgbm import LGBMClassifier
 from polars.testing import assert_frame_equal
@@ -115,10 +116,16 @@ def test_reordered_or_renamed_columns_are_refused(fitted, table):
         fitted.transform(table)
 
 
-def test_reordered_polars_columns_are_refused():
-    table = pl.DataFrame(X, schema=list("abcd"))
+@pytest.mark.parametrize("kind", [pl.DataFrame, pa.table, pa.record_batch])
+@pytest.mark.parametrize("accelerate", [False, True])
+def test_other_frames_keep_their_names_and_may_not_be_reordered(kind, accelerate, tmp_path):
+    table = kind(dict(zip("abcd", X.T, strict=True)))
+    chosen = selector(LinearRegression(), accelerate=accelerate, checkpoint=tmp_path)
+    assert names(chosen.fit(table, TARGET)) == ["b", "d"]
+    assert (chosen.evaluator_ != "generic") == accelerate
+    np.testing.assert_array_equal(chosen.transform(table)["d"], X[:, 3])
     with pytest.raises(ValueError, match="feature names should match"):
-        selector(LinearRegression()).fit(table, TARGET).transform(table.select(list("bacd")))
+        chosen.transform(table.select(list("bacd")))
 
 
 def test_numbered_columns_are_checked_too_and_named_on_the_way_out():
@@ -203,9 +210,10 @@ def test_a_code_that_only_test_rows_have_raises_before_the_search():
     [
         FRAME.assign(id="text"),
         pl.DataFrame(X).with_columns(id=pl.lit("text")),
+        pa.table({**dict(zip("abcd", X.T, strict=True)), "id": ["text"] * N}),
         np.column_stack([X, np.full(N, np.nan)]),
     ],
-    ids=["pandas", "polars", "array"],
+    ids=["pandas", "polars", "arrow", "array"],
 )
 def test_an_excluded_column_may_hold_anything_and_costs_no_speed(table):
     chosen, clean = (

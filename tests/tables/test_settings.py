@@ -31,8 +31,8 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncod
 from xgboost import XGBRegressor
 
 from skl_sls import SelectedModel, SLS4CFFSelector, assess
-from skl_sls._data import Cutter
-from skl_sls.evaluation import FoldScorer, make_problem
+from skl_sls._data import Cutter, make_feature_map
+from skl_sls.evaluation import Request, make_problem, open_evaluator
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -138,6 +138,12 @@ ON_NUMBERS = {
     "lightgbm behind a function": lambda c: steps(
         FunctionTransformer(np.arcsinh), lightgbm(monotone_constraints=each(c, SIGNS, 0))
     ),
+    "lightgbm behind a scaler": lambda c: steps(
+        StandardScaler(), lightgbm(mc=text(each(c, SIGNS, 0)))
+    ),
+    "a list behind a scaler": lambda c: steps(
+        StandardScaler(), lightgbm(monotone_constraints=each(c, SIGNS, 0))
+    ),
     "lightgbm in a grid": lambda c: GridSearchCV(lightgbm(), {"mc": [each(c, SIGNS, 0)]}, cv=2),
     "xgboost text": lambda c: xgboost(monotone_constraints=f"({text(each(c, SIGNS, 0))})"),
     "xgboost names": lambda c: xgboost(monotone_constraints=dict.fromkeys(among(c, *SIGNS), -1)),
@@ -190,9 +196,13 @@ def written(make, columns):
     return made if isinstance(made, tuple) else (made, {})
 
 
-def score(estimator, table, mask, params=None, target=y, **options):
+def score(estimator, table, mask, params=None, target=y, exclude=None, **options):
     problem = make_problem(estimator, table, target, cv=[(TRAIN, TEST)], params=params, **options)
-    return FoldScorer(problem)(np.asarray(mask), 0)
+    features = make_feature_map(len(mask), None, exclude=exclude)
+    with open_evaluator(problem, features, accelerated=False) as evaluator:
+        (result,) = evaluator.score_each([Request(features.bits(np.asarray(mask)), 0)])
+    assert not result.failure
+    return result.score
 
 
 @pytest.mark.parametrize("case", [*ON_NUMBERS, *ON_TEXT])
@@ -208,7 +218,8 @@ def test_in_any_order_a_subset_scores_as_the_model_written_for_it(case, seed):
     expected = model.score(table[chosen][160:], y[160:])
 
     model, params = written(make, shuffled)
-    found = score(model, table[shuffled], np.isin(shuffled, chosen), params)
+    mask = np.isin(shuffled, chosen)
+    found = score(model, table[shuffled], mask, params, exclude=~mask & (draw.random(5) < 0.5))
     assert found == pytest.approx(expected, abs=1e-6)
 
 

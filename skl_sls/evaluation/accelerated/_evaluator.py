@@ -70,6 +70,8 @@ def _prepared(problem: Problem, columns: Mask | None) -> tuple[Entry, "Preparati
     if entry is None:
         name = type(final_step(problem)).__name__
         raise Unsupported(f"{name} has no accelerated evaluator")
+    if problem.pooled:
+        raise Unsupported("the folds are too small for the metric, so predictions are pooled")
     # Imported late, like the family, because it loads numba.
     from ._preparation import Preparation
 

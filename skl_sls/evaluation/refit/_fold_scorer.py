@@ -20,9 +20,9 @@ from ..._data import (
     take_columns,
     take_rows,
 )
-from ..._types import Floats, Indices, Mask, Params
-from .._problem import Problem
-from .._protocol import Request
+from ..._types import Indices, Mask, Params
+from .._problem import Problem, query_numbers, query_sizes
+from .._protocol import FoldResult, OutputRequest, Request
 from .._row_scores import row_metric
 from ._importances import importances
 from ._shortcuts import direct_metric, fit_tree, ignores_labels, is_plain_tree, is_stock
@@ -64,7 +64,9 @@ class FoldScorer:
         if self._takes_arrays and is_plain_tree(problem):
             self._numbers = plain_numbers(problem.X)
             tree = problem.estimator
-            if self._metric is not None and is_classifier(tree) and tree.class_weight is None:
+            # Weighted accuracy may be pooled, and then the predictions must be the labels.
+            coded = self._metric is not None and not problem.score_params
+            if coded and is_classifier(tree) and tree.class_weight is None:
                 self._y = np.unique(self._y, return_inverse=True)[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -74,12 +76,15 @@ class FoldScorer:
         """Return the score, or raise what the estimator or the scorer raises."""
         return self._fit_and_score(mask, fold)[2]
 
-    def examine(self, request: Request) -> tuple[float, Floats | None, Floats | None]:
-        """Return the score, each test row's share of it, and the importances if they are wanted."""
-        subset, model, score = self._fit_and_score(request.mask, request.fold)
+    def examine(self, request: Request) -> FoldResult:
+        """Return the score and each test row's share of it, and whatever else is requested."""
+        predicts = isinstance(request, OutputRequest)
+        subset, model, score = self._fit_and_score(request.mask, request.fold, scored=not predicts)
         train, test = self.problem.folds[request.fold]
-        shares = found = None
-        if self._row_metric:
+        shares = found = outputs = None
+        if predicts:
+            outputs = _outputs(model, self._rows(subset, test)[0])
+        elif self._row_metric:
             params = cut_params(self.problem.score_params, test, subset.X.shape[0])
             X, y = self._rows(subset, test)
             shares = self._row_metric.of_model(model, X, y, params.get("sample_weight"), score)
@@ -88,9 +93,11 @@ class FoldScorer:
             found = importances(model, self._rows(subset, train[:: -(-len(train) // 2000)])[0])
             if found is not None and subset.cut.padding:
                 found = found[subset.cut.padding.selected]
-        return score, shares, found
+        return FoldResult(score, 0.0, row_scores=shares, importances=found, outputs=outputs)
 
-    def _fit_and_score(self, mask: Mask, fold: int) -> tuple[_PreparedSubset, Any, float]:
+    def _fit_and_score(
+        self, mask: Mask, fold: int, *, scored: bool = True
+    ) -> tuple[_PreparedSubset, Any, float]:
         subset = self._latest
         if subset is None or subset.key != mask.tobytes():
             self._latest = subset = None  # Never hold two subsets' columns.
@@ -99,7 +106,7 @@ class FoldScorer:
         # Parameters that have passed scikit-learn's checks once would pass them every time.
         with config_context(skip_parameter_validation=self._validated or None):
             model = self._fit(subset, train)
-            score = self._score(subset, model, test)
+            score = self._score(subset, model, test) if scored else 0.0
         self._validated = self._is_stock and not self._lists_columns
         return subset, model, score
 
@@ -162,6 +169,20 @@ class FoldScorer:
         return [X] if self._y is None else [X, take_rows(self._y, rows)]
 
 
+def _outputs(model: Any, X: Any) -> dict[str, Any]:
+    methods = ("predict", "predict_proba", "decision_function")
+    found = {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
+    classes = getattr(model, "classes_", None)
+    # For several targets the probabilities and the classes come in lists, one for each target.
+    if isinstance(found.get("predict_proba"), list):
+        found["predict_proba"] = np.column_stack([part[:, -1] for part in found["predict_proba"]])
+        classes = np.arange(len(classes))  # type: ignore[arg-type]
+    found = {
+        name: v.toarray() if sparse.issparse(v) else np.asarray(v) for name, v in found.items()
+    }
+    return found if classes is None or isinstance(classes, list) else found | {"classes_": classes}
+
+
 def _number(score: Any) -> float:
     value = score.item() if getattr(score, "size", None) == 1 else score
     if not isinstance(value, Real):
@@ -170,8 +191,12 @@ def _number(score: Any) -> float:
 
 
 def cut_params(params: Params, rows: Indices, n_rows: int) -> dict[str, Any]:
-    """Cut the parameters that have one entry per row to ``rows``; pass the others on whole."""
-    return {name: _cut(value, rows, n_rows) for name, value in params.items()}
+    """Cut the parameters that have one entry per row, or per query, to ``rows``."""
+    cut = {name: _cut(value, rows, n_rows) for name, value in params.items()}
+    for name, value in params.items():
+        if (queries := query_numbers(name, value, n_rows)) is not None:
+            cut[name] = query_sizes(queries[rows])
+    return cut
 
 
 def _cut(value: Any, rows: Indices, n_rows: int) -> Any:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
-from ..._data import as_numeric, column_names
+from ..._data import Layout, as_numeric, column_names
 from ..._types import Floats, Indices
 
 #: The fitted attributes in which a wrapper keeps the one model that does its work.
@@ -71,24 +71,43 @@ def _behind_steps(steps: list[Any], X: Any) -> Floats:
         return _of(step, X)
     if not hasattr(step, "transform"):  # "passthrough", or a resampler.
         return _behind_steps(later, X)
-    output = step.transform(X)
-    values = _behind_steps(later, output)
+    values = _behind_steps(later, step.transform(X))
     names = column_names(X) or [f"x{column}" for column in range(X.shape[1])]
-    if not hasattr(step, "get_feature_names_out"):
+    if not isinstance(step, ColumnTransformer):
+        return _summed(step, names, values)
+    # Part by part, so that one part's outputs are never taken for another's.
+    layout, total = Layout.of(X), np.zeros(len(names))
+    rest = np.ones(len(names), dtype=bool)
+    for name, part, columns in step.transformers_:
+        positions = (
+            np.flatnonzero(rest).tolist() if name == "remainder" else layout.find(name, columns)
+        )
+        rest[positions] = False
+        if positions and (own := values[step.output_indices_[name]]).size:
+            total[positions] += _summed(part, [names[i] for i in positions], own)
+    return total
+
+
+def _summed(step: Any, inputs: list[str], values: Floats) -> Floats:
+    """Add up the values of a step's outputs by input."""
+    if len(inputs) == 1:
+        return values.sum(keepdims=True)
+    try:
+        outputs = step.get_feature_names_out(inputs)
+    except AttributeError:  # Such as a plain function, which most often keeps its columns.
         return values
-    sources = _sources(names, step.get_feature_names_out())
-    return np.bincount(sources, values, len(names) + 1)[:-1].astype(float)
+    return np.bincount(_sources(inputs, outputs), values, len(inputs) + 1)[:-1].astype(float)
 
 
 def _sources(inputs: list[str], outputs: Any) -> Indices:
-    """Return, for each output, the longest input name within its own; else one past the last."""
+    """Return, for each output, the first input name within its own; else one past the last."""
     position = {name: number for number, name in enumerate(inputs)}
 
     def source(name: str) -> int:
         edges = [i for i, letter in enumerate(name) if not letter.isalnum()]
-        starts, ends = [0, *(i + 1 for i in edges)], [*edges, len(name)]
-        found = (part for i in starts for j in ends if (part := name[i:j]) in position)
-        return position.get(max(found, key=len, default=None), len(inputs))  # type: ignore[arg-type]
+        starts, ends = [0, *(i + 1 for i in edges)], [len(name), *reversed(edges)]
+        found = (position[name[i:j]] for i in starts for j in ends if name[i:j] in position)
+        return next(found, len(inputs))
 
     sources = np.array([source(str(name)) for name in outputs], dtype=np.intp)
     if (sources == len(inputs)).all():

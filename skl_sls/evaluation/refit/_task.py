@@ -69,16 +69,16 @@ def _run_fold(score: FoldScorer, task: Task, fold: int) -> FoldResult:
             task.mask,
             fold,
         )
-        value, rows, importances = (
+        result = (
             score.examine(request._replace(mask=mask, fold=fold))
             if request
-            else (score(mask, fold), None, None)
+            else FoldResult(score(mask, fold), 0)
         )
     except Exception as error:
         failure = Failure("failed", f"{type(error).__name__}: {error}")
         return FoldResult(math.nan, perf_counter() - start, failure, error)
     seconds = perf_counter() - start
-    if math.isfinite(value):
-        return FoldResult(value, seconds, row_scores=rows, importances=importances)
-    name = "NaN" if math.isnan(value) else "infinite"
+    if math.isfinite(result.score):
+        return result._replace(seconds=seconds)
+    name = "NaN" if math.isnan(result.score) else "infinite"
     return FoldResult(math.nan, seconds, Failure("failed", f"The score was {name}."))

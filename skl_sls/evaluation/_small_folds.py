@@ -1,0 +1,70 @@
+"""Whether folds are too small for the metric to be taken on each of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.metrics import get_scorer
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+
+from .._data import BOOSTERS
+from .._types import Fold
+
+#: With fewer test rows, the expected R^2 of a fold is minus infinity.
+MIN_ROWS = 4
+
+#: Metrics that are a plain mean over the rows, and so take folds of any size.
+_ROW_MEANS = (
+    *("accuracy_score", "zero_one_loss", "hamming_loss"),
+    *("mean_squared_error", "mean_absolute_error", "mean_absolute_percentage_error"),
+    *("mean_squared_log_error", "mean_pinball_loss"),
+    *("mean_poisson_deviance", "mean_gamma_deviance", "mean_tweedie_deviance"),
+)
+#: Metrics that fail on a fold that lacks any class.
+_NEED_EVERY_CLASS = ("roc_auc_score", "log_loss", "top_k_accuracy_score", "d2_log_loss_score")
+
+
+def own_scorer(estimator: Any) -> Callable[..., float]:
+    """Return the estimator's ``score`` method as a scorer that can be given another model."""
+    if isinstance(estimator, Pipeline):
+        return own_scorer(estimator[-1])
+    method: Any = getattr(type(estimator), "score", None)
+    package = getattr(method, "__module__", "").partition(".")[0]
+    settings = estimator.get_params(deep=False)
+    if method in (ClassifierMixin.score, RegressorMixin.score, KNeighborsClassifier.score) or (
+        package in BOOSTERS and "Rank" not in method.__qualname__
+    ):
+        return get_scorer("accuracy" if is_classifier(estimator) else "r2")
+    if package == "sklearn" and hasattr(settings.get("estimator"), "score"):
+        scoring = settings["scoring"] if "refit" in settings else None  # That of a search.
+        if scoring is None:
+            return own_scorer(settings["estimator"])
+        if isinstance(scoring, str) or callable(scoring):
+            return get_scorer(scoring)
+    return lambda model, *data, **params: method(model, *data, **params)
+
+
+def are_too_small(
+    folds: list[Fold], estimator: Any, scorer: Any, y: Any, *, weighted: bool
+) -> bool:
+    """Tell whether some fold has too few test rows, or too few values of ``y``, for the metric."""
+    if len(folds) < 2 or y is None or not hasattr(estimator, "predict"):
+        return False
+    metric = getattr(getattr(scorer, "_score_func", None), "__name__", None)
+    smallest = min(len(test) for _, test in folds)
+    if metric in _ROW_MEANS:
+        return weighted and smallest == 1  # A single row's weight would cancel out.
+    if smallest < MIN_ROWS:
+        return True
+    values = np.asarray(y)
+    if values.size != y.shape[0] or values.dtype.names:
+        return False
+    if not is_classifier(estimator):
+        numbers = values.dtype.kind in "biuf"
+        return numbers and any((values[test] == values[test[0]]).all() for _, test in folds)
+    codes, classes = pd.factorize(values.ravel())
+    fewest = min(len(pd.unique(codes[test])) for _, test in folds)
+    return smallest < len(classes) or fewest < (len(classes) if metric in _NEED_EVERY_CLASS else 2)
