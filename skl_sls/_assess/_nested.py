@@ -17,6 +17,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._checks import check_parameters, make_seed
 from .._data import clone, column_names, make_feature_map, take_rows
+from .._process import end_with_parent
 from .._selector import SLS4CFFSelector
 from .._types import Fold, Indices, Mask
 from ..evaluation import Problem, Request, cut_params, make_problem, refitting_evaluator
@@ -124,7 +125,7 @@ def assess(
     copies = list(_copies(selector, problem, given, seed))
     metadata = {**(params or {}), **({} if groups is None else {"groups": groups})}
     results = Parallel(n_jobs=n_jobs)(
-        delayed(_run_fold)(copy, replace(problem, folds=[fold]), metadata)
+        delayed(_run_fold)(copy, replace(problem, folds=[fold]), metadata, os.getpid())
         for copy, fold in zip(copies, problem.folds, strict=True)
     )
     index = pd.RangeIndex(len(results), name="fold")
@@ -182,7 +183,10 @@ def _folds_within(folds: list[Fold], rows: Indices, n_rows: int) -> list[Fold]:
     return kept
 
 
-def _run_fold(selector: SLS4CFFSelector, problem: Problem, metadata: dict[str, Any]) -> _Result:
+def _run_fold(
+    selector: SLS4CFFSelector, problem: Problem, metadata: dict[str, Any], caller: int
+) -> _Result:
+    end_with_parent(caller)
     ((train, _),) = problem.folds
     data = [take_rows(part, train) for part in (problem.X, problem.y) if part is not None]
     start = perf_counter()

@@ -7,6 +7,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -47,6 +48,8 @@ class JournalFile:
             raise JournalInUse(
                 f"{self} is in use by another fit. Give each its own file, or give all one folder."
             ) from error
+        except (portalocker.LockException, OSError):
+            pass  # Some network file systems have no locks.
 
     def __str__(self) -> str:
         return f"checkpoint={str(self.path)!r}"
@@ -80,6 +83,17 @@ class JournalFile:
                     yield json.loads(line)
         if end < self._file.seek(0, os.SEEK_END):
             self._file.truncate(end)
+
+    def begin_as(self, other: Path) -> None:
+        """If this file is empty, fill it with what ``other`` holds so far."""
+        if not self._file.seek(0, os.SEEK_END):
+            try:
+                self._unwritten += other.read_bytes()
+            except OSError as error:  # On Windows, a lock keeps readers out too.
+                warnings.warn(
+                    f"{other} is in use ({error}), so {self} starts afresh.", stacklevel=2
+                )
+            self._flush(sync=False)
 
     def write_header(self, fields: dict[str, Any]) -> None:
         """Begin an empty file."""
@@ -116,6 +130,14 @@ class JournalFile:
                     "catches up if writing works again.",
                     stacklevel=2,
                 )
+
+
+def peek(path: Path) -> dict[str, Any] | None:
+    """Return a file's header without locking it, or None if it has none."""
+    with suppress(OSError), open(path, "rb") as file:
+        if file.read(len(_MAGIC)) == _MAGIC and _is_whole(line := _MAGIC + file.readline()):
+            return json.loads(line)
+    return None
 
 
 def encode(fields: dict[str, Any]) -> bytes:

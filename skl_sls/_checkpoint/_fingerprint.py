@@ -1,18 +1,16 @@
 """Describe objects by text that is the same in any process, and differs when they do.
 
 A hash of the pickle would not do: it changes with a frame's memory layout and a library's version,
-fails on lambdas, and cannot say what differs.
+fails on lambdas, and cannot say what differs. Code is described by its name alone: whether it
+still gives the same scores is found out by running it.
 """
 
-import dis
 import inspect
-import sysconfig
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from numbers import Integral, Real
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,8 +23,8 @@ from .._types import Fold
 
 #: An estimator's parameters that do not change what it learns.
 _HOW_TO_RUN = ("n_jobs", "verbose", "verbosity", "memory", "pre_dispatch")
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-_MUTATORS = {"append", "appendleft", "extend", "add", "update", "put"}
+#: Marks code that only running it can tell from other code of that name.
+CODE = "<code>"
 _BLOCK_BYTES = 2**24
 
 
@@ -47,7 +45,8 @@ def describe_data(value: Any) -> str:
     """Describe a table, a target or a fit parameter, and give away none of its values."""
     if _is_table(value):
         return describe(value)
-    return f"{type(value).__name__} #{digest([describe(value)])}"
+    text = describe(value)
+    return f"{type(value).__name__} #{digest([text])}" + f" {CODE}" * (CODE in text)
 
 
 def changed_parameters(estimator: Any, ignored: Collection[str]) -> dict[str, Any]:
@@ -90,18 +89,16 @@ def describe(value: Any, outer: tuple[int, ...] = ()) -> str:
         return f"{kind} #{digest([inner(value.bit_generator.state)])}"
     if isinstance(value, partial):
         return call(f"partial({inner(value.func)}, {inner(value.args)})", value.keywords)
-    if isinstance(value, MethodType):
-        return f"{inner(value.__self__)}.{inner(value.__func__)}"
-    if isinstance(value, FunctionType) and not _is_installed(value):
-        return f"{value.__name__} #{digest([inner(_makeup(value))])}"
-    if callable(value) and hasattr(value, "__wrapped__"):
-        return inner(value.__wrapped__)
-    if isinstance(value, CodeType):
-        return inner([value.co_code, value.co_names, value.co_consts])
-    if isinstance(value, type | ModuleType | np.ufunc) or inspect.isroutine(value):
+    if isinstance(value, type | ModuleType):
         return value.__name__
     if hasattr(value, "get_params") and hasattr(value, "fit"):
         return call(kind, changed_parameters(value, _HOW_TO_RUN))
+    if _is_own_code(value):
+        return f"{getattr(value, '__name__', kind)} {CODE}"
+    if isinstance(value, MethodType):
+        return f"{inner(value.__self__)}.{value.__name__}"
+    if callable(value) and hasattr(value, "__name__"):
+        return value.__name__
     if hasattr(value, "__dict__"):
         return call(kind, vars(value))
     text = repr(value)
@@ -151,53 +148,8 @@ def _values(values: Any) -> Iterator[Any]:
             yield block.view(np.uint8)
 
 
-def _is_installed(function: FunctionType) -> bool:
-    """Tell a library's function, which its name describes, from the user's own or a closure."""
-    return function.__code__.co_filename.startswith(_INSTALLED) and "<" not in function.__qualname__
-
-
-def _makeup(function: FunctionType) -> list[Any]:
-    """Return a function's code, its defaults, and the outside values that it reads."""
-    steps = list(_instructions(function.__code__))
-    read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
-    outside = {name: function.__globals__[name] for name in read & function.__globals__.keys()}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # It has no value yet.
-            outside[name] = cell.cell_contents
-    # Counters and logs differ from run to run, and are no part of the problem.
-    assigned = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-    filled = set(_filled_names(steps))
-    kept = {
-        name: value
-        for name, value in outside.items()
-        if name not in assigned and name not in filled and not _is_machinery(value)
-    }
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, kept]
-
-
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
-
-
-def _filled_names(steps: list[dis.Instruction]) -> Iterator[str]:
-    """Yield the outside names that code fills, as in ``log.append(x)`` or ``count[0] += 1``."""
-    for position, step in enumerate(steps):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-            first, second = (*steps[position + 1 : position + 3], step, step)[:2]
-            if (
-                (first.opname in ("LOAD_METHOD", "LOAD_ATTR") and first.argval in _MUTATORS)
-                or second.opname == "STORE_SUBSCR"
-                or (second.opname == "COPY" and second.arg == 2)
-            ):
-                yield step.argval
-
-
-def _is_machinery(value: Any) -> bool:
-    """Tell a logger, a client or an open file from a value, a function or a model."""
-    if callable(value) or _is_table(value) or hasattr(value, "get_params"):
-        return False
-    origin = type(value).__module__.partition(".")[0]
-    return origin in ("logging", "_io", "_thread", "threading", "itertools", "tqdm", "distributed")
+def _is_own_code(value: Any) -> bool:
+    """Tell whether a callable's name may leave open what it does."""
+    library = (getattr(value, "__module__", None) or "numpy").partition(".")[0]
+    is_local = "<" in getattr(value, "__qualname__", "")
+    return callable(value) and (is_local or library not in ("sklearn", "numpy", "scipy"))

@@ -18,8 +18,8 @@ import numpy as np
 
 from .._types import Fold
 from ..evaluation import Evaluator
-from ._file import JournalFile, JournalInUse, encode
-from ._fingerprint import folds_digest
+from ._file import JournalFile, JournalInUse, encode, peek
+from ._fingerprint import CODE, folds_digest
 from ._recheck import changed_score, rescore
 from ._recorded import (
     Record,
@@ -92,13 +92,14 @@ class FileJournal(Journal):
         self._file = _open_in(place, problem) if self._in_folder else JournalFile(place)
         try:
             header = self._file.header()
-            if header is not None:
-                recorded = header["problem"]
-                taken = {name: recorded[name] for name in optional if name in recorded}
-                self._check(recorded, {**taken, **problem})
+            if header is not None and (differences := _differences(header, problem, optional)):
+                raise ValueError(
+                    f"{self._file} is the journal of another problem: "
+                    f"{'; '.join(differences[:_MAX_DIFFERENCES])}. {_ADVICE}"
+                )
             for record in self._file.records():
                 if "note" in record:
-                    self._notes[record["note"]] = record["value"]
+                    self._notes.setdefault(record["note"], record["value"])
                 elif "tag" in record:
                     self._records.setdefault(record["tag"], []).append(record)
             if header is None:
@@ -135,6 +136,14 @@ class FileJournal(Journal):
         self, tag: str, evaluator: Evaluator, n_bits: int
     ) -> tuple[RecordedScores, Callable[[bytes], None]]:
         if tag not in self._opened:
+            # A run that goes as the first did begins with the same tag.
+            if self._records and not self._opened and tag not in self._records:
+                warnings.warn(
+                    f"{self._file} has scores for {next(iter(self._records))!r} but none for "
+                    f"{tag!r}, which are computed afresh. Each evaluator and each set of folds "
+                    "uses its own scores alone.",
+                    stacklevel=2,
+                )
             valid = self._valid_tag(tag, evaluator, n_bits)
             records = self._records.pop(valid, [])
             # What made subsets fail may have been mended since.
@@ -166,17 +175,19 @@ class FileJournal(Journal):
             warnings.warn(f"{message} This fit starts afresh beside them.", stacklevel=2)
         return candidate
 
-    def _check(self, recorded: Mapping[str, str], problem: Mapping[str, str]) -> None:
-        differences = [
-            _difference(name, recorded.get(name, "unset"), problem.get(name, "unset"))
-            for name in {**problem, **recorded}
-            if recorded.get(name) != problem.get(name)
-        ]
-        if differences:
-            raise ValueError(
-                f"{self._file} is the journal of another problem: "
-                f"{'; '.join(differences[:_MAX_DIFFERENCES])}. {_ADVICE}"
-            )
+
+def _differences(
+    header: Mapping[str, Any], problem: Mapping[str, str], optional: Collection[str]
+) -> list[str]:
+    recorded = header["problem"]
+    return [
+        _difference(name, recorded.get(name, "unset"), problem.get(name, "unset"))
+        for name in {**problem, **recorded}
+        if recorded.get(name) != problem.get(name)
+        and (name in problem or name not in optional)
+        # Version 1 described code by a hash of its bytecode.
+        and not (header["version"] == 1 and name in recorded and CODE in problem.get(name, ""))
+    ]
 
 
 def _difference(name: str, before: str, now: str) -> str:
@@ -188,12 +199,33 @@ def _difference(name: str, before: str, now: str) -> str:
     return f"{name} was {before} and is now {now}"
 
 
-def _open_in(place: Path, problem: Mapping[str, str]) -> JournalFile:
+def _open_in(folder: Path, problem: Mapping[str, str]) -> JournalFile:
+    """Open the problem's longest journal in a folder, or if a fit has that open, a copy of it.
+
+    That fit may differ in its budget alone, or be a worker that has outlived a killed parent.
+    """
     name = blake2b(encode(dict(sorted(problem.items()))), digest_size=8).hexdigest()
-    # Fits that differ in their budget alone have the same problem, and may run at the same time.
-    copy = 0
+    found = list(folder.glob(f"{name}-*.jsonl")) or _of_version_1(folder, problem)
+    longest = max(found, key=os.path.getsize, default=folder / f"{name}-0.jsonl")
+    path, numbers = longest, count()
     while True:
         try:
-            return JournalFile(place / f"{name}-{copy}.jsonl")
+            file = JournalFile(path)
         except JournalInUse:
-            copy += 1
+            while (path := folder / f"{name}-{next(numbers)}.jsonl").exists():
+                pass
+        else:
+            if path != longest:
+                file.begin_as(longest)
+            return file
+
+
+def _of_version_1(folder: Path, problem: Mapping[str, str]) -> list[Path]:
+    """Find a problem's journals whose names hold a hash of its code."""
+    found = []
+    if any(CODE in text for text in problem.values()):
+        for path in folder.glob("*.jsonl"):
+            header = peek(path)
+            if header and header["version"] == 1 and not _differences(header, problem, ()):
+                found.append(path)
+    return found

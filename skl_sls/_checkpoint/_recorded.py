@@ -9,7 +9,9 @@ import zlib
 from array import array
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterable
+from functools import reduce
 from hashlib import blake2b
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ Record = dict[str, Any]
 
 #: A `FoldResult`'s arrays. They are compressed, since most of a wide table's importances are 0.
 _ARRAYS = ("row_scores", "importances", "part_scores")
+_MAX_SAMPLES = 5
 
 
 class Sample(NamedTuple):
@@ -174,15 +177,24 @@ class RecordedScores:
 
 
 def scored_samples(records: list[Record], n_bits: int) -> list[Sample]:
-    """Return the largest, the smallest and the latest subset with a score; by fold if possible."""
+    """Return a few subsets that have a score, on single folds if there are such.
+
+    They are the smallest, the latest, and those that add the most columns to the others'.
+    """
     scored = [record for record in records if record.get("score") is not None] or [
         record for record in records if "base" in record and _complete(record).size
     ]
     if not scored:
         return []
-    sizes = [_mask(record.get("subset") or record["base"], n_bits).sum() for record in scored]
-    places = sorted({int(np.argmax(sizes)), int(np.argmin(sizes)), len(scored) - 1})
-    chosen = (scored[place] for place in places)
+    subsets = [int.from_bytes(a2b_base64(one.get("subset") or one["base"])) for one in scored]
+    places = {int(np.argmin([subset.bit_count() for subset in subsets])), len(scored) - 1}
+    while len(places) < _MAX_SAMPLES:
+        covered = reduce(or_, (subsets[place] for place in places))
+        gains = [(subset & ~covered).bit_count() for subset in subsets]
+        if not any(gains):
+            break
+        places.add(int(np.argmax(gains)))
+    chosen = (scored[place] for place in sorted(places))
     return [_sample(one, _complete(one)[0] if "base" in one else 0, n_bits) for one in chosen]
 
 

@@ -150,7 +150,8 @@ class GenericEvaluator:
         return self._shared if pays else None
 
     def _run(self, tasks: Iterator[Task], n_tasks: int, n_folds: int) -> Iterator[_PendingSubset]:
-        waiting = map(_PendingSubset, tasks)
+        n_threads = self._workers.threads_each(n_tasks * n_folds)
+        waiting = (_PendingSubset(task._replace(n_threads=n_threads)) for task in tasks)
         begun: deque[_PendingSubset] = deque()
         for n_left in range(n_tasks, 0, -1):
             if begun or self._workers.worth_using(n_left * n_folds):

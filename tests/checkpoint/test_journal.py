@@ -96,7 +96,8 @@ def test_answers_are_found_by_subset_from_any_base(path):
 
 def test_tags_keep_objectives_apart(path):
     ask(path)
-    assert len(ask(path, tag="fresh folds")) == 5
+    with pytest.warns(UserWarning, match="computed afresh"):
+        assert len(ask(path, tag="fresh folds")) == 5
 
 
 def test_a_timeout_is_tried_again_with_more_time(path):
@@ -172,6 +173,13 @@ def test_scores_that_no_longer_hold_are_refused(path, first_run):
     with pytest.raises(ValueError, match="another scorer or model: a subset that scored"):
         ask_each(path, [(1, 0)], TABLE + 1e-4)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("column", range(N_BITS))
+def test_a_change_that_touches_one_column_alone_is_found(path, column):
+    ask_each(path, [(2**bit, 0) for bit in range(N_BITS)])
+    with pytest.raises(ValueError, match="another scorer"):
+        ask_each(path, [(1, 0)], TABLE - (np.arange(16)[:, None] >> column & 1))
 
 
 def test_in_a_folder_other_scores_start_afresh_with_a_warning_and_both_resume(tmp_path):
@@ -259,6 +267,23 @@ def test_in_a_folder_each_problem_and_each_writer_has_a_file(tmp_path):
     with Journal(tmp_path, PROBLEM), Journal(tmp_path, {"data": "those"}):
         ask(tmp_path)
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_in_a_folder_a_journal_that_is_in_use_still_answers_and_the_longest_is_resumed(tmp_path):
+    ask(tmp_path, flips=ALL[:2])
+    with Journal(tmp_path, PROBLEM):
+        assert len(ask(tmp_path)) == 3
+    assert ask(tmp_path) == []
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_takes_a_journal(path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, "No locks here")
+
+    monkeypatch.setattr("portalocker.portalocker.LOCKER", refuse)
+    assert len(ask(path)) == 5
+    assert ask(path) == []
 
 
 def test_a_full_disk_warns_once_and_the_journal_catches_up(path):

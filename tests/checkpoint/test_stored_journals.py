@@ -1,12 +1,14 @@
 """A journal of each version, as its release wrote it, still answers."""
 
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 from sklearn.model_selection import cross_validate
+from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector
@@ -59,3 +61,22 @@ def test_single_folds_are_added_or_replay(name, tmp_path):
     assert [result.score for result in results] == pytest.approx(real["test_score"])
     for result, model in zip(results, real["estimator"], strict=True):
         assert result.importances[BEST] == pytest.approx(model.feature_importances_)
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_version_1_folder_answers_for_the_users_own_scorer_unless_it_changed(tmp_path, changed):
+    def own(model, X, y):
+        return model.score(X, y) - changed
+
+    folder = shutil.copytree(DATA / "journals-v1", tmp_path / "journals")
+    (path,) = folder.iterdir()
+    before = path.read_bytes()
+    walk = {"init": "uniform", "neighborhood": "full", "size_penalty": 0, "random_state": 0}
+    selector = SLS4CFFSelector(GaussianNB(), scoring=own, cv=3, checkpoint=folder, **walk)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        selector.fit(X[:, :2], y)
+    real = cross_validate(GaussianNB(), selector.transform(X[:, :2]), y, cv=3, scoring=own)
+    assert selector.best_score_ == pytest.approx(real["test_score"].mean())
+    assert list(folder.iterdir()) == [path]
+    assert (path.read_bytes().count(b'"base"') > before.count(b'"base"')) == changed
+    assert any("starts afresh" in str(warning.message) for warning in caught) == changed

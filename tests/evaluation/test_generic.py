@@ -5,20 +5,22 @@ import pickle
 import threading
 import time
 import warnings
+from multiprocessing.pool import ThreadPool
 
 import numpy as np
 import psutil
 import pytest
 from hypothesis import given, settings, strategies as st
-from joblib import cpu_count, parallel_config
+from joblib import Parallel, ParallelBackendBase, cpu_count, delayed, parallel_config
 from sklearn import config_context, get_config
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_score, cross_validate
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls._process import warnings_once
+from skl_sls.evaluation import Request
 from skl_sls.evaluation._generic import GenericEvaluator
 from skl_sls.evaluation._problem import make_problem
 from skl_sls.search._objective import NO_FLIP, flipped
@@ -158,13 +160,16 @@ def test_workers_get_the_callers_configuration_and_a_share_of_the_cores():
     assert forest.n_jobs == -1
 
 
-def test_large_data_reaches_the_workers_whole():
+def test_large_data_reaches_the_workers_whole_after_another_call_used_them(tmp_path, monkeypatch):
+    Parallel(2)(delayed(abs)(number) for number in range(2))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     big = np.random.default_rng(0).random((60_000, 4)), np.arange(60_000) % 2
     scores = [
         evaluate(lambda model, X, y: X.sum(), DummyClassifier(), data=big, n_jobs=n_jobs)[0]
         for n_jobs in (1, 2)
     ]
     np.testing.assert_array_equal(*scores)
+    assert not list(tmp_path.glob("skl_sls*"))
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
@@ -204,14 +209,88 @@ def test_an_abandoned_neighbourhood_does_not_leak_into_the_next():
     np.testing.assert_array_equal(scores, reference())
 
 
-def test_a_crash_costs_one_subset():
+@pytest.mark.parametrize("where", ["loky", "multiprocessing", "inside a worker"])
+def test_a_crash_costs_one_subset(where):
     def scorer(model, X, y):
         if "d" in X:
             os._exit(1)
         return model.score(X, y)
 
-    scores, statuses, batches, _ = evaluate(scorer, flips=FLIPS[[0, 3, 1, 2]], n_jobs=2)
-    assert statuses == ["ok", "failed", "ok", "ok"]
-    assert "crashed" in batches[1].failures[0].reason
-    np.testing.assert_array_equal(scores[[0, 2, 3]], reference()[:3])
+    problem = make_problem(TREE, X, y, cv=3, scoring=scorer)
+
+    def run():
+        with GenericEvaluator(problem, n_jobs=2) as evaluator:
+            return list(evaluator.score_each([Request(flipped(BASE, f), 0) for f in (1, 3, 2)]))
+
+    if where == "inside a worker":
+        (results,) = Parallel(2)([delayed(run)()])
+    else:
+        with parallel_config(backend=where):
+            results = run()
+    assert [results[0].score, results[2].score] == reference()[1:3, 0].tolist()
+    assert "crashed" in results[1].failure.reason
     assert not own_children()
+
+
+def test_the_evaluators_of_a_fit_share_children_that_get_every_thread_limit(monkeypatch):
+    monkeypatch.delenv("VECLIB_MAXIMUM_THREADS", raising=False)
+    scorers = [lambda *_: os.getpid()] * 2 + [lambda *_: int(os.environ["VECLIB_MAXIMUM_THREADS"])]
+    with warnings_once():
+        first, second, limit = (evaluate(scorer, eval_timeout=60)[0][0, 0] for scorer in scorers)
+    assert first == second != os.getpid()
+    assert limit == cpu_count()
+    assert not own_children()
+
+
+class PlainBackend(ParallelBackendBase):
+    """As third-party backends are, with nothing but the required methods."""
+
+    def effective_n_jobs(self, n_jobs):
+        return 2
+
+    def submit(self, func, callback=None):
+        return self.backend_kwargs["pool"].apply_async(
+            pickle.loads(pickle.dumps(func)), (), {}, callback
+        )
+
+
+@pytest.mark.parametrize("finds_the_file", [True, False])
+def test_a_third_party_backend_gets_each_task_once(tmp_path, monkeypatch, finds_the_file):
+    def scorer(model, X, y):
+        with open(tmp_path / "calls", "a") as log:
+            log.write("x")
+        return model.score(X, y)
+
+    if not finds_the_file:
+        monkeypatch.setattr("joblib.dump", lambda *_: None)
+    with ThreadPool(1) as pool, parallel_config(backend=PlainBackend(pool=pool)):
+        scores, *_ = evaluate(scorer, n_jobs=2)
+    np.testing.assert_array_equal(scores, reference())
+    assert (tmp_path / "calls").read_text() == "x" * 12
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_a_round_of_single_folds_gives_scores_and_importances_in_order(backend):
+    masks = [flipped(BASE, flip) for flip in (1, 2, 3, 1, 2)]
+    problem = make_problem(TREE, X, y, cv=5, scoring=lambda model, X, y: model.score(X, y))
+    requests = [Request(mask, fold, importances=True) for fold, mask in enumerate(masks)]
+    with parallel_config(backend=backend), GenericEvaluator(problem, n_jobs=2) as evaluator:
+        results = list(evaluator.score_each(requests))
+    for fold, (mask, result) in enumerate(zip(masks, results, strict=True)):
+        real = cross_validate(TREE, X.loc[:, mask], y, cv=5, return_estimator=True)
+        assert result.score == real["test_score"][fold]
+        assert result.importances == pytest.approx(real["estimator"][fold].feature_importances_)
+
+
+def test_a_round_runs_all_at_once_and_shares_out_the_cores_of_idle_workers(monkeypatch):
+    monkeypatch.setattr("skl_sls.evaluation.parallel._workers.cpu_count", lambda: 16)
+    together = threading.Barrier(5, timeout=60)
+
+    def scorer(model, X, y):
+        together.wait()
+        return model.n_jobs
+
+    problem = make_problem(RandomForestClassifier(1, n_jobs=-1), X, y, cv=5, scoring=scorer)
+    with parallel_config(backend="threading"), GenericEvaluator(problem, n_jobs=16) as evaluator:
+        results = evaluator.score_each([Request(BASE, fold) for fold in range(5)])
+        assert [result.score for result in results] == [16 // 5] * 5

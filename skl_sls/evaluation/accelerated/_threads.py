@@ -4,19 +4,16 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from functools import cache
 from typing import Self, TypeVar
 
 from sklearn import config_context, get_config
-from threadpoolctl import ThreadpoolController
+
+from ..._process import one_blas_thread
 
 _Task = TypeVar("_Task")
 
 #: Waking a thread and trading the GIL with it cost more than they save on less work than this.
 _WORTHWHILE_SECONDS = 1e-3
-
-# Finding the loaded libraries takes milliseconds, which is as long as a small search.
-_libraries = cache(ThreadpoolController)
 
 
 class Threads:
@@ -28,7 +25,7 @@ class Threads:
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        self._stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        self._stack.enter_context(one_blas_thread())
         if self._count > 1:
             self._pool = self._stack.enter_context(ThreadPoolExecutor(self._count - 1))
         return self

@@ -11,112 +11,130 @@ import pickle
 import signal
 import subprocess
 import sys
-from contextlib import suppress
-from queue import SimpleQueue
+from contextlib import ExitStack, suppress
+from functools import partial
 from threading import Timer
 from time import perf_counter
 
 import cloudpickle
+from joblib import ParallelBackendBase
 
+from ..._process import fit_scope, remove_leftovers
 from ...search import Failure
 from .._protocol import FoldResult
 from ..refit import Task
+from ._parcel import Call, Parcel, Parts
 from ._remote import Reply
 
 CRASHED = Failure("failed", "The worker process crashed.")
 
 # The path comes first, so that the child imports the same modules as its parent.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
-_THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 #: How long after its timeout a child whose parent has died ends itself.
 _ORPHAN_SECONDS = 2.0
+
+#: Children between tasks. All evaluators of a fit share them, since one takes seconds to start.
+_idle: list["_Child"] = []
+
+
+class _Died(Exception):
+    """The child is gone."""
 
 
 class Children:
     """Runs each task in a child that has no other, for any number of threads at once."""
 
-    def __init__(self, payload: bytes, n_threads: int, size: int) -> None:
-        self._all = [_Child(payload, n_threads) for _ in range(size)]
-        self._idle: SimpleQueue[_Child] = SimpleQueue()
-        for child in self._all:
-            self._idle.put(child)
+    def __init__(self, parts: Parts, n_threads: int) -> None:
+        self._parcel = Parcel(parts)
+        self._limits = dict.fromkeys(ParallelBackendBase.MAX_NUM_THREADS_VARS, str(n_threads))
+        self._busy: set[_Child] = set()
+        self._closed = False
+        self._stack = ExitStack()
+        self._stack.enter_context(fit_scope()).callback(_end_idle)
+        self._stack.callback(self._parcel.close)
 
     def run(self, task: Task) -> Reply:
         """Return the reply, or a failure if the child crashed or ran out of time."""
-        child = self._idle.get()
+        child = _take_idle() or _Child({**self._limits, **os.environ})
+        self._busy.add(child)
         try:
-            return child.run(task)
+            if self._closed:
+                raise _Died
+            return child.run(self._parcel, task)
+        except _Died:
+            raise RuntimeError("A worker process ended before it had the estimator.") from None
         finally:
-            self._idle.put(child)
+            self._busy.remove(child)
+            if self._closed:
+                child.kill()
+            else:
+                _idle.append(child)
 
     def close(self) -> None:
-        """End all children, busy or not."""
-        for child in self._all:
-            child.closed = True
+        """End the busy children. The idle ones end with the fit."""
+        self._closed = True
+        with self._stack:
+            for child in tuple(self._busy):
+                child.kill()
+
+
+def _take_idle() -> "_Child | None":
+    with suppress(IndexError):
+        while (child := _idle.pop()).poll() is not None:
             child.kill()
+        return child
+    return None
 
 
-class _Child:
-    """One process, started when it is first needed and again after each death."""
+def _end_idle() -> None:
+    while child := _take_idle():
+        child.kill()
 
-    def __init__(self, payload: bytes, n_threads: int) -> None:
-        self.closed = False
-        self._payload = payload
-        self._limits = {f"{name}_NUM_THREADS": str(n_threads) for name in _THREAD_VARIABLES}
-        self._process: subprocess.Popen[bytes] | None = None
 
-    def run(self, task: Task) -> Reply:
-        if self._process is None or self._process.poll() is not None:
-            self._start()
-        timer = Timer(task.timeout or 0, self.kill)
-        start = perf_counter()
+class _Child(subprocess.Popen[bytes]):
+    def __init__(self, environment: dict[str, str]) -> None:
+        command = [sys.executable, "-c", _PROGRAM, *map(str, sys.path)]
+        pipe = subprocess.PIPE
+        super().__init__(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
+        self._loaded: Parcel | None = None
+
+    def run(self, parcel: Parcel, task: Task) -> Reply:
+        if self._loaded is not parcel:  # Starting and loading do not count against the timeout.
+            parcel.run(self._ask, None)
+            self._loaded = parcel
+        timer, start = Timer(task.timeout or 0, self.kill), perf_counter()
         if task.timeout is not None:
             timer.start()
-        reply = self._ask(pickle.dumps(task))
-        timer.cancel()
-        seconds = perf_counter() - start
-        if task.timeout is not None:
-            timer.join()  # A kill that has begun must not hit the next task.
+        try:
+            reply = parcel.run(partial(self._ask, timeout=task.timeout), task)
+        except _Died:
+            reply = None
+        finally:
+            timer.cancel()
+            if task.timeout is not None:
+                timer.join()  # A kill that has begun must not hit the next task.
         # Past the timeout, the seconds turn this failure into one of that kind.
-        return reply or Reply([FoldResult(math.nan, seconds, CRASHED)])
+        return reply or Reply([FoldResult(math.nan, perf_counter() - start, CRASHED)])
 
     def kill(self) -> None:
-        process = self._process
-        if process is None:
-            return
-        if os.name == "posix" and process.returncode is None:
+        if os.name == "posix" and self.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)  # With whatever the estimator started.
-        process.kill()
-        process.wait()
-        for pipe in filter(None, (process.stdin, process.stdout)):
+                os.killpg(self.pid, signal.SIGKILL)  # With whatever the estimator started.
+        super().kill()
+        self.wait()
+        for pipe in filter(None, (self.stdin, self.stdout)):
             with suppress(OSError):
                 pipe.close()
 
-    def _start(self) -> None:
-        self.kill()
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**self._limits, **os.environ},
-            start_new_session=True,
-        )
-        if self.closed or self._ask(self._payload) is None:
-            self.kill()
-            raise RuntimeError("A worker process ended before it had loaded the estimator.")
-
-    def _ask(self, message: bytes) -> Reply | None:
-        """Return the child's answer, or None if it has died."""
-        process = self._process
-        assert process and process.stdin and process.stdout  # noqa: PT018
+    def _ask(self, call: Call, timeout: float | None = None) -> Reply | None:
+        assert self.stdin and self.stdout  # noqa: PT018
         try:
-            pickle.dump(message, process.stdin, protocol=5)
-            process.stdin.flush()
-            message = pickle.load(process.stdout)
+            pickle.dump((call, timeout), self.stdin, protocol=5)
+            self.stdin.flush()
+            message = pickle.load(self.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.kill()
-            return None
+            raise _Died from None
         answer = pickle.loads(message)
         if isinstance(answer, BaseException):
             raise answer
@@ -124,29 +142,25 @@ class _Child:
 
 
 def serve() -> None:
-    """Be a child: load a workload, then answer tasks until the parent hangs up."""
+    """Be a child: answer calls until the parent hangs up."""
     # The estimator may print, so the pipes move out of its way.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    workload = None
     with suppress(EOFError, BrokenPipeError), open(os.devnull, "r+") as nowhere:
         os.dup2(nowhere.fileno(), 0)
         while True:
-            message = pickle.load(requests)
-            answer: Reply | BaseException
+            call, timeout = pickle.load(requests)
+            if timeout is not None:
+                # This watchdog needs no GIL, so it works during C code too.
+                faulthandler.dump_traceback_later(
+                    timeout + _ORPHAN_SECONDS, exit=True, file=nowhere
+                )
             try:
-                if workload is None:
-                    workload, answer = pickle.loads(message), Reply([])
-                else:
-                    task = pickle.loads(message)
-                    if task.timeout is not None:
-                        # This watchdog needs no GIL, so it works during C code too.
-                        limit = task.timeout + _ORPHAN_SECONDS
-                        faulthandler.dump_traceback_later(limit, exit=True, file=nowhere)
-                    answer = workload.in_process(task)
+                answer = call()
             except BaseException as error:
                 answer = error
             faulthandler.cancel_dump_traceback_later()
             sys.stdout.flush()
             pickle.dump(cloudpickle.dumps(answer), replies)
             replies.flush()
+    remove_leftovers()

@@ -15,25 +15,26 @@ from distributed import KilledWorker, WorkerPlugin, get_worker
 
 from ..refit import Task
 from ._child import Children
+from ._parcel import Parts, unpack
 from ._pools import Pool, WorkerLost
-from ._remote import Reply, Workload
+from ._remote import Reply
 
 
 class _Holder(WorkerPlugin):
     """Keeps the workload on each worker. The scheduler hands it to those that join later too."""
 
-    def __init__(self, payload: bytes, isolated: bool) -> None:
-        self._payload = payload
+    def __init__(self, parts: Parts, isolated: bool) -> None:
+        self._parts = parts
         self._isolated = isolated
         self._children: Children | None = None
 
     def setup(self, worker: Any) -> None:
         if self._isolated:
-            self._children = Children(self._payload, 1, worker.state.nthreads)
+            self._children = Children(self._parts, 1)
             self.run = self._children.run
         else:
-            self.run = pickle.loads(self._payload).in_process
-        del self._payload
+            self.run = unpack(self._parts).in_process
+        del self._parts
 
     def teardown(self, worker: Any) -> None:
         if self._children:
@@ -45,13 +46,13 @@ class DaskPool(Pool):
 
     latency = 0.01
 
-    def __init__(self, workload: Workload, backend: Any, *, isolated: bool) -> None:
+    def __init__(self, parts: Parts, backend: Any, *, isolated: bool) -> None:
         self._backend = backend
         self._client = backend.client
         self._name = f"skl-sls-{uuid4().hex}"
         self._running: dict[Future[Reply], Any] = {}
         self.size = backend.effective_n_jobs(-1)
-        self._client.register_plugin(_Holder(workload.pickled(), isolated), name=self._name)
+        self._client.register_plugin(_Holder(parts, isolated), name=self._name)
 
     def submit(self, task: Task) -> Future[Reply]:
         future: Future[Reply] = Future()

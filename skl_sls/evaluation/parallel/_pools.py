@@ -1,31 +1,25 @@
-"""Places where tasks run: joblib's workers, or children of our own.
+"""Places where tasks run: threads, children of our own, or joblib's workers.
 
 `joblib.Parallel` wants all of a call's tasks in advance and polls for results, whereas a search
 decides on each task when the last one ends. So tasks go to the active backend one at a time.
 """
 
-import pickle
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from copy import copy
-from functools import partial
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
-from uuid import uuid4
 
-import numpy as np
 from joblib import Parallel
-from numpy.typing import NDArray
 
 from ..refit import Task
-from ._child import Children
-from ._remote import Reply, Workload
-
-Parcel = tuple[NDArray[np.uint8], list[slice]]
+from ._parcel import Call, Parcel, Parts
+from ._remote import Reply
 
 #: Waiting this long for abandoned tasks is cheaper than replacing joblib's workers.
 _GRACE_SECONDS = 0.5
-_ALIGNMENT = 64
 
 
 class WorkerLost(Exception):
@@ -48,115 +42,74 @@ class Pool:
         # With a timeout, because Windows cannot interrupt an endless wait.
         return wait(futures, timeout=1.0, return_when="FIRST_COMPLETED").done
 
-    def ready(self) -> bool:
-        """Tell whether a task would start without a wait for new processes."""
+    def ready(self, patience: float = 0.0) -> bool:
+        """Tell whether the workers have started, or do within ``patience`` seconds."""
         return True
 
     def close(self) -> None:
         """Abandon the tasks that still run, and free the data."""
 
 
-class ChildPool(Pool):
-    """Processes that end with the fit. A crash or a timeout hits the guilty task alone."""
+class ThreadPool(Pool):
+    """Threads that call ``run``. Only an ``end`` function can stop the tasks under way."""
 
-    def __init__(self, workload: Workload, size: int, n_threads: int) -> None:
-        self.size = size
-        self._children = Children(workload.pickled(), n_threads, size)
+    def __init__(
+        self, size: int, run: Callable[[Task], Reply], end: Callable[[], None] | None = None
+    ) -> None:
+        self.size, self._run, self._end = size, run, end
         self._threads = ThreadPoolExecutor(size)
 
     def submit(self, task: Task) -> Future[Reply]:
-        return self._threads.submit(self._children.run, task)
+        return self._threads.submit(self._run, task)
 
     def close(self) -> None:
-        self._children.close()
-        self._threads.shutdown(cancel_futures=True)
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        if self._end:
+            self._end()
+        self._threads.shutdown()
 
 
 class JoblibPool(Pool):
-    """The workers of a joblib backend."""
+    """The worker processes of a joblib backend."""
 
-    def __init__(self, workload: Workload, size: int, backend: Any) -> None:
+    def __init__(self, parts: Parts, size: int, backend: Any) -> None:
         self.size = size
-        self._workload = workload
-        self._token = uuid4().hex
-        self._parcel = None if getattr(backend, "uses_threads", False) else _pack(workload)
+        self._parcel = Parcel(parts)
         # A copy, since the user's own `Parallel` calls would reconfigure the original.
         self._backend = copy(backend)
         self._stack = ExitStack()
+        self._stack.callback(self._parcel.close)
         self._stack.enter_context(Parallel(n_jobs=size, backend=self._backend))
         self._running: set[Future[Reply]] = set()
-        self._started = False
-        for _ in range(size):
-            self._backend.submit(_start_up, callback=self._note_start)
+        self._started = [self.submit(None) for _ in range(size)]
 
-    def submit(self, task: Task) -> Future[Reply]:
-        future: Future[Reply] = Future()
+    def submit(self, task: Task | None) -> Future[Reply]:
+        future: Future[Any] = Future()
         self._running = {other for other in self._running if not other.done()} | {future}
-        if self._parcel is None:
-            self._send(partial(self._workload.in_thread, task), task, future)
-        else:
-            self._send(partial(_run_cached, self._token, task, None), task, future)
+
+        def run() -> None:
+            try:
+                future.set_result(self._parcel.run(self._send, task))
+            except RuntimeError:  # The pool is broken. What the estimator raises is in the reply.
+                future.set_exception(WorkerLost())
+            except BaseException as error:
+                future.set_exception(error)
+
+        # A daemon, since a backend need not answer for the tasks that it aborts.
+        Thread(target=run, daemon=True).start()
         return future
 
-    def ready(self) -> bool:
-        return self._started
+    def ready(self, patience: float = 0.0) -> bool:
+        return bool(wait(self._started, patience, "FIRST_COMPLETED").done)
 
     def close(self) -> None:
         with self._stack:
             if wait(self._running, timeout=_GRACE_SECONDS).not_done:
                 self._backend.abort_everything(ensure_ready=False)
 
-    def _note_start(self, _: Any) -> None:
-        self._started = True
-
-    def _send(self, call: Callable[[], Reply | None], task: Task, future: Future[Reply]) -> None:
-        try:
-            self._backend.submit(call, callback=partial(self._receive, task, future))
-        except RuntimeError:  # The shared pool is broken, or another call has replaced it.
-            future.set_exception(WorkerLost())
-
-    def _receive(self, task: Task, future: Future[Reply], result: Any) -> None:
-        try:
-            reply = self._backend.retrieve_result_callback(result)
-            if reply is None:
-                self._send(partial(_run_cached, self._token, task, self._parcel), task, future)
-            else:
-                future.set_result(reply)
-        except RuntimeError:  # As above: what the estimator raises is inside the reply.
-            future.set_exception(WorkerLost())
-        except BaseException as error:
-            future.set_exception(error)
-
-
-def _pack(workload: Workload) -> Parcel:
-    """Return one array, which joblib maps into all its workers if it is large, and its parts."""
-    buffers: list[pickle.PickleBuffer] = []
-    head = workload.pickled(buffer_callback=buffers.append)
-    raw = (buffer.raw() for buffer in buffers)
-    parts = [np.frombuffer(part, np.uint8) for part in (memoryview(head), *raw)]
-    starts = np.cumsum([0, *(-(-part.size // _ALIGNMENT) * _ALIGNMENT for part in parts)]).tolist()
-    places = [slice(start, start + part.size) for start, part in zip(starts, parts, strict=False)]
-    data = np.zeros(starts[-1], np.uint8)
-    for place, part in zip(places, parts, strict=True):
-        data[place] = part
-    return data, places
-
-
-#: In a worker: the workload that it was sent last, by its token.
-_cache: dict[str, Workload] = {}
-
-
-def _start_up() -> None:
-    """Make a worker import this module, and with it scikit-learn."""
-
-
-def _run_cached(token: str, task: Task, parcel: Parcel | None) -> Reply | None:
-    """Run a task, or return None to ask for the parcel, which so reaches each worker once."""
-    if token not in _cache:
-        if parcel is None:
-            return None
-        _cache.clear()
-        data, places = parcel
-        head, *buffers = (np.asarray(data)[place].data for place in places)
-        _cache[token] = pickle.loads(head, buffers=buffers)
-    return _cache[token].in_process(task)
+    def _send(self, call: Call) -> Any:
+        ended: SimpleQueue[Any] = SimpleQueue()
+        job = self._backend.submit(call, callback=lambda result=None: ended.put(result))
+        if self._backend.supports_retrieve_callback:
+            return self._backend.retrieve_result_callback(ended.get())
+        return self._backend.retrieve_result(job)

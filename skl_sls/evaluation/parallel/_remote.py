@@ -3,7 +3,7 @@
 import pickle
 import traceback
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -11,6 +11,7 @@ from joblib import parallel_config
 from sklearn import config_context, get_config
 
 from ..._data import clone
+from ..._process import Held, held_warnings
 from .._problem import Problem
 from .._protocol import FoldResult
 from ..refit import FoldScorer, Task, run_task
@@ -20,8 +21,7 @@ class Reply(NamedTuple):
     """A task's outcomes, and the warnings that the worker held back."""
 
     outcomes: list[FoldResult]
-    #: The text, category, file and line of each.
-    warnings: tuple[tuple[str, type[Warning], str, int], ...] = ()
+    warnings: tuple[Held, ...] = ()
 
     def delivered(self) -> list[FoldResult]:
         """Issue the warnings in this process, and return the outcomes."""
@@ -31,56 +31,57 @@ class Reply(NamedTuple):
         return self.outcomes
 
 
-@dataclass(frozen=True)
 class Workload:
-    """Runs tasks in a worker as they would run in the process that called ``fit``."""
+    """Runs tasks in a worker as they would run in the process that made this."""
 
-    score: FoldScorer
-    config: dict[str, Any]
-    filters: list[Any]
-
-    @classmethod
-    def of(cls, problem: Problem, n_threads: int) -> "Workload":
-        """Capture the caller's settings, and hold the estimator to ``n_threads``."""
-        estimator = clone(problem.estimator)
-        _limit_threads(estimator, n_threads)
-        score = FoldScorer(replace(problem, estimator=estimator))
-        return cls(score, get_config(), list(warnings.filters))
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._config, self._filters = problem, get_config(), list(warnings.filters)
+        self._latest: tuple[int, dict[str, int], FoldScorer] | None = None
 
     def in_thread(self, task: Task) -> Reply:
         """Run a task in a thread of the caller's process, which shares its warning filters."""
-        with config_context(**self.config), parallel_config(backend="threading"):
-            return Reply(run_task(self.score, task))
+        with config_context(**self._config), parallel_config(backend="threading"):
+            return Reply(run_task(self._scorer(task.n_threads), task))
 
     def in_process(self, task: Task) -> Reply:
         """Run a task in another process."""
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.filters[:] = self.filters  # type: ignore[index]
+        with held_warnings() as held:
+            warnings.filters[:] = self._filters  # type: ignore[index]
             outcomes = self.in_thread(task).outcomes
-        seen = ((str(w.message), _plain(w.category), w.filename, w.lineno) for w in caught)
+        seen = ((text, _plain(category), file, line) for text, category, file, line in held)
         return Reply([_portable(outcome) for outcome in outcomes], tuple(dict.fromkeys(seen)))
 
-    def pickled(self, **options: Any) -> bytes:
-        """Pickle as joblib does, so that lambdas and classes from a notebook travel too."""
-        try:
-            return cloudpickle.dumps(self, protocol=5, **options)
-        except Exception as error:
-            raise pickle.PicklingError(
-                "n_jobs and eval_timeout send the estimator, the scorer and the fit parameters to "
-                f"other processes, but one of them cannot be pickled: {error}"
-            ) from error
+    def _scorer(self, n_threads: int) -> FoldScorer:
+        latest = self._latest
+        if latest is None or latest[0] != n_threads:
+            limits = _thread_limits(self._problem.estimator, n_threads)
+            if latest and latest[1] == limits:  # It holds prepared data, so keep it if possible.
+                score = latest[2]
+            else:
+                estimator = clone(self._problem.estimator)
+                estimator.set_params(**limits)
+                score = FoldScorer(replace(self._problem, estimator=estimator))
+            self._latest = latest = n_threads, limits, score
+        return latest[2]
 
 
-def _limit_threads(estimator: Any, n_threads: int) -> None:
-    for part in (estimator, *estimator.get_params().values()):
+def _thread_limits(estimator: Any, n_threads: int) -> dict[str, int]:
+    """Return the parameters that hold an estimator and its parts to ``n_threads``."""
+    limits = {}
+    inner = {f"{path}__": part for path, part in estimator.get_params().items()}
+    for path, part in {"": estimator, **inner}.items():
         if isinstance(part, type) or not hasattr(part, "get_params"):
             continue
-        n_jobs = part.get_params(deep=False).get("n_jobs", 1)
+        libraries = {kind.__module__.partition(".")[0] for kind in type(part).__mro__}
+        # CatBoost lists only the parameters that are set.
+        name, unset = ("thread_count", None) if "catboost" in libraries else ("n_jobs", 1)
+        n_jobs = part.get_params(deep=False).get(name, unset)
         if n_jobs is None:
-            # One thread in scikit-learn, but all cores in LightGBM and XGBoost.
+            # One thread in scikit-learn, but all cores in the boosters.
             n_jobs = 1 if type(part).__module__.startswith("sklearn.") else -1
         if not 1 <= n_jobs <= n_threads:
-            part.set_params(n_jobs=n_threads)
+            limits[path + name] = n_threads
+    return limits
 
 
 def _plain(category: type[Warning]) -> type[Warning]:

@@ -1,21 +1,30 @@
 """Decide where the generic evaluator's tasks run. No result depends on that."""
 
+import os
 from concurrent.futures import Future
+from multiprocessing import parent_process
 from typing import Any
 
 from joblib import cpu_count, effective_n_jobs
-from joblib.parallel import get_active_backend
+from joblib.parallel import MultiprocessingBackend, get_active_backend
+from scipy import sparse
 
 from .._problem import Problem
 from .._protocol import FoldResult
 from ..refit import Task
-from ._pools import ChildPool, JoblibPool, Pool, WorkerLost
+from ._child import Children
+from ._parcel import pack
+from ._pools import JoblibPool, Pool, ThreadPool, WorkerLost
 from ._remote import Reply, Workload
 
 #: About what it costs to start worker processes.
 _START_SECONDS = 2.0
 #: A search with folds this slow will repay that.
 _SLOW_FOLD_SECONDS = 0.015
+#: One fold this slow shows that already, although a first fold also pays for imports.
+_SLOW_FIRST_SECONDS = 0.2
+#: A table with this many values is not worth a first, timed fold with all workers idle.
+_LARGE_TABLE = 10**6
 #: Folds quicker than this take longer to send than to fit.
 _QUICK_FOLD_SECONDS = 0.001
 
@@ -26,13 +35,20 @@ class Workers:
     def __init__(self, problem: Problem, n_jobs: int | None, *, isolated: bool, eager: bool):
         self._problem = problem
         self._backend = get_active_backend()[0]
-        self._size = effective_n_jobs(n_jobs)
         self._on_dask = n_jobs != 1 and type(self._backend).__name__ == "DaskDistributedBackend"
-        self._isolated = isolated
+        # Inside a worker, joblib offers threads at most, and a crash would end the outer call.
+        nested = bool(self._backend.nesting_level and parent_process() and not self._on_dask)
+        self._size = effective_n_jobs(n_jobs)
+        several = self._size > 1 or (nested and n_jobs not in (None, 1))
+        # multiprocessing's pool waits for ever for a worker that has crashed.
+        fragile = nested or type(self._backend) is MultiprocessingBackend
+        self._isolated = isolated or (several and fragile)
         # Other people's code may crash, and must then take a worker with it, not the search.
-        self._optional = not (isolated or eager or self._on_dask) and (
-            self._size == 1 or _is_all_sklearn(problem)
-        )
+        wanted = several and (not _is_all_sklearn(problem) or _n_values(problem.X) > _LARGE_TABLE)
+        self._optional = not (isolated or eager or self._on_dask or wanted)
+        # An outer pool has set this variable to its worker's share.
+        share = os.environ.get("OMP_NUM_THREADS", "") if nested else ""
+        self._n_cores = int(share) if share.isdigit() else cpu_count()
         self._pool: Pool | None = None
         self._running: dict[Future[Reply], tuple[Any, Task]] = {}
         self._seconds = 0.0
@@ -65,10 +81,14 @@ class Workers:
         each = self._fold_seconds
         if self._size == 1 or each < _QUICK_FOLD_SECONDS:
             return False
-        slow = each > _SLOW_FOLD_SECONDS and self._n_timed > 2
+        slow = each > (_SLOW_FOLD_SECONDS if self._n_timed > 2 else _SLOW_FIRST_SECONDS)
         if self._pool or slow or self._seconds + each * n_folds > _START_SECONDS:
-            return self._started().ready()
+            return self._started().ready(patience=each / 2)
         return False
+
+    def threads_each(self, n_tasks: int) -> int:
+        """Return the estimator's share of the cores, when only so many tasks can run at once."""
+        return 1 if self._on_dask else max(1, self._n_cores // max(1, min(self._size, n_tasks)))
 
     def note(self, outcomes: list[FoldResult]) -> None:
         """Learn how long folds take."""
@@ -113,17 +133,23 @@ class Workers:
     def _started(self) -> Pool:
         if self._pool:
             return self._pool
-        n_threads = 1 if self._on_dask else max(1, cpu_count() // self._size)
-        workload = Workload.of(self._problem, n_threads)
+        workload = Workload(self._problem)
         if self._on_dask:
             from ._dask import DaskPool
 
-            self._pool = DaskPool(workload, self._backend, isolated=self._isolated)
+            self._pool = DaskPool(pack(workload), self._backend, isolated=self._isolated)
         elif self._isolated:
-            self._pool = ChildPool(workload, self._size, n_threads)
+            children = Children(pack(workload), self.threads_each(self._size))
+            self._pool = ThreadPool(self._size, children.run, children.close)
+        elif getattr(self._backend, "uses_threads", False):
+            self._pool = ThreadPool(self._size, workload.in_thread)
         else:
-            self._pool = JoblibPool(workload, self._size, self._backend)
+            self._pool = JoblibPool(pack(workload), self._size, self._backend)
         return self._pool
+
+
+def _n_values(X: Any) -> int:
+    return X.nnz if sparse.issparse(X) else X.shape[0] * X.shape[1]
 
 
 def _is_all_sklearn(problem: Problem) -> bool:

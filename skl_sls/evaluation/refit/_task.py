@@ -27,6 +27,8 @@ class Task(NamedTuple):
     request: Request | None = None
     #: If set, column-wise steps are fitted to these columns once, for this task and later ones.
     shared: Mask | None = None
+    #: How many threads the estimator may use, in a worker.
+    n_threads: int = 1
 
 
 def run_task(score: FoldScorer, task: Task) -> list[FoldResult]:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster, get_worker
 from joblib import parallel_config
@@ -14,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector
+from skl_sls.evaluation import GenericEvaluator, Request, make_problem
 
 X, y = load_wine(return_X_y=True)
 WORKER = """
@@ -56,6 +58,22 @@ def test_selectors_inside_an_outer_search_on_the_cluster_do_not_deadlock(client)
     with parallel_config(backend="dask"):
         scores = cross_validate(model, X, y, cv=2, n_jobs=2)["test_score"]
     assert scores.tolist() == cross_validate(model, X, y, cv=2)["test_score"].tolist()
+
+
+def test_a_round_of_single_folds_runs_on_the_workers(client):
+    def on_a_worker(model, X, y):
+        get_worker()
+        return model.score(X, y)
+
+    tree = DecisionTreeClassifier(random_state=0)
+    problem = make_problem(tree, X, y, cv=5, scoring=on_a_worker)
+    requests = [Request(np.arange(13) >= fold, fold, importances=True) for fold in range(5)]
+    with parallel_config(backend="dask"), GenericEvaluator(problem) as evaluator:
+        results = list(evaluator.score_each(requests))
+    for fold, result in enumerate(results):
+        real = cross_validate(tree, X[:, fold:], y, cv=5, return_estimator=True)
+        assert result.score == real["test_score"][fold]
+        assert result.importances == pytest.approx(real["estimator"][fold].feature_importances_)
 
 
 def test_a_stuck_fit_times_out_and_spares_its_worker(client):
