@@ -28,6 +28,7 @@ from ._recorded import (
     encode_folds,
     failed_sample,
     scored_samples,
+    without_broken_pools,
 )
 from ._recording import Recording
 
@@ -102,6 +103,7 @@ class FileJournal(Journal):
                     self._notes.setdefault(record["note"], record["value"])
                 elif "tag" in record:
                     self._records.setdefault(record["tag"], []).append(record)
+            self._records = {tag: without_broken_pools(own) for tag, own in self._records.items()}
             if header is None:
                 self._file.write_header({"problem": dict(problem)})
         except BaseException:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._types import Floats
-from ..evaluation import Evaluator, Request
+from ..evaluation import Evaluator
 from ..search import ITSELF
 from ._recorded import Sample
 
@@ -15,12 +15,12 @@ _N_RUNS = 6
 
 def rescore(evaluator: Evaluator, sample: Sample) -> Floats:
     """Return today's scores: minus infinity for a failure, and NaN where the time ran out."""
-    if sample.fold is None:
-        (batch,) = evaluator(sample.mask, ITSELF)
-        scores, failure = batch.folds[0], batch.failures.get(0)
+    if isinstance(sample.question, list):
+        results = list(evaluator.score_each(sample.question))
+        scores, failure = np.array([result.score for result in results]), results[0].failure
     else:
-        (result,) = evaluator.score_each([Request(sample.mask, sample.fold)])
-        scores, failure = np.array([result.score]), result.failure
+        (batch,) = evaluator(sample.question, ITSELF)
+        scores, failure = batch.folds[0], batch.failures.get(0)
     timed_out = failure is not None and failure.status == "timeout"
     return scores if timed_out else np.where(np.isnan(scores), -np.inf, scores)
 

@@ -8,9 +8,9 @@ them. ``base`` and ``subset`` are packed bits, ``flips`` is int32, and the other
 import zlib
 from array import array
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import reduce
-from hashlib import blake2b
 from operator import or_
 from typing import Any, NamedTuple
 
@@ -18,9 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._types import Floats, Fold, Indices, Mask
-from ..evaluation import CRASHED, FoldResult, Request
+from ..evaluation import CRASHED, FoldResult, Request, round_numbers
 from ..search import Batch, Batches, Cache, Failure, flipped
 from ._file import encode
+from ._fingerprint import digest
 
 Record = dict[str, Any]
 
@@ -30,10 +31,9 @@ _MAX_SAMPLES = 5
 
 
 class Sample(NamedTuple):
-    """A recorded subset, and its scores on one fold, or with ``fold=None`` on all."""
+    """Recorded scores, and the question that they answer: a subset on all folds, or requests."""
 
-    mask: Mask
-    fold: int | None
+    question: Mask | list[Request]
     scores: Floats
 
 
@@ -49,12 +49,34 @@ def decode_folds(folds: list[list[str]]) -> list[Fold]:
     return [(train, test) for train, test in parts]
 
 
-def encode_result(request: Request, result: FoldResult) -> bytes:
+def pool_names(requests: Sequence[Request]) -> list[str]:
+    """Name, for each request, the round with which its predictions are pooled, and its size."""
+    numbers = round_numbers(requests)
+    rounds = defaultdict(list)
+    for number, request in zip(numbers, requests, strict=True):
+        rounds[number].append(repr(_request_key(request)))
+    names = {number: f"{digest(keys)} {len(keys)}" for number, keys in rounds.items()}
+    return [names[number] for number in numbers]
+
+
+def without_broken_pools(records: list[Record]) -> list[Record]:
+    """Drop the results of pooled rounds that were not written in full."""
+    folds = defaultdict(set)
+    for record in records:
+        if "pool" in record:
+            folds[record["pool"]].add(record["fold"])
+    broken = {pool for pool in folds if len(folds[pool]) < int(pool.split()[1])}
+    return [record for record in records if record.get("pool") not in broken]
+
+
+def encode_result(request: Request, result: FoldResult, pool: str) -> bytes:
     """Return the JSON fields for one fold's result."""
     subset, fold, wanted = _request_key(request)
     fields: Record = {"subset": subset, "fold": fold, "with_importances": wanted}
     fields["score"] = None if np.isnan(result.score) else float(result.score)
     fields["time"] = float(result.seconds)
+    if pool:
+        fields["pool"] = pool
     if result.failure:
         fields["failure"] = result.failure
     for name in _ARRAYS:
@@ -95,7 +117,7 @@ class RecordedScores:
     ) -> None:
         self._n_bits, self._retry = n_bits, retry
         self._timeout = np.inf if timeout is None else timeout
-        self._results: dict[tuple[str, int, bool], Record] = {}
+        self._results: dict[tuple[Any, ...], Record] = {}
         self._cache = Cache(n_bits)
         self._folds, self._seconds, self._thresholds = bytearray(), bytearray(), bytearray()
         self._failures: dict[int, Failure] = {}
@@ -105,11 +127,12 @@ class RecordedScores:
             if "base" in record:
                 self._add_batch(record)
             elif "failure" not in record or self._stands(record["failure"][0], record["time"]):
-                self._results[record["subset"], record["fold"], record["with_importances"]] = record
+                key = record["subset"], record["fold"], record["with_importances"]
+                self._results[*key, record.get("pool", "")] = record
 
-    def result(self, request: Request) -> FoldResult | None:
+    def result(self, request: Request, pool: str) -> FoldResult | None:
         """Return the answer to a request, if there is one."""
-        record = self._results.get(_request_key(request))
+        record = self._results.get((*_request_key(request), pool))
         if record is None:
             return None
         return FoldResult(
@@ -195,7 +218,9 @@ def scored_samples(records: list[Record], n_bits: int) -> list[Sample]:
             break
         places.add(int(np.argmax(gains)))
     chosen = (scored[place] for place in sorted(places))
-    return [_sample(one, _complete(one)[0] if "base" in one else 0, n_bits) for one in chosen]
+    distinct = {one.get("pool") or id(one): one for one in chosen}.values()
+    rows = [_complete(one)[0] if "base" in one else 0 for one in distinct]
+    return [_sample(one, row, records, n_bits) for one, row in zip(distinct, rows, strict=True)]
 
 
 def failed_sample(records: list[Record], n_bits: int) -> Sample | None:
@@ -204,16 +229,19 @@ def failed_sample(records: list[Record], n_bits: int) -> Sample | None:
         failures = [(0, *record["failure"])] if "failure" in record else record.get("failures", ())
         for row, status, reason in failures:
             if status == "failed" and reason != CRASHED.reason:
-                return _sample(record, row, n_bits)
+                return _sample(record, row, records, n_bits)
     return None
 
 
-def _sample(record: Record, row: int, n_bits: int) -> Sample:
+def _sample(record: Record, row: int, records: list[Record], n_bits: int) -> Sample:
     if "subset" in record:
-        scores = np.array([record["score"]], dtype=float)
-        return Sample(_mask(record["subset"], n_bits), record["fold"], scores)
+        pool = record.get("pool")
+        members = {one["fold"]: one for one in records if pool and one.get("pool") == pool}
+        together = list(members.values()) or [record]
+        requests = [Request(_mask(one["subset"], n_bits), one["fold"]) for one in together]
+        return Sample(requests, np.array([one["score"] for one in together], dtype=float))
     mask = flipped(_mask(record["base"], n_bits), _array(record["flips"], "<i4")[row])
-    return Sample(mask, None, _fold_scores(record)[row])
+    return Sample(mask, _fold_scores(record)[row])
 
 
 def _fold_scores(record: Record) -> Floats:
@@ -243,10 +271,8 @@ def _expand(text: str, dtype: str) -> NDArray[Any]:
 
 
 def _threshold_key(racing_threshold: Floats | None) -> np.uint64:
-    digest = blake2b(
-        b"" if racing_threshold is None else _text(racing_threshold, "<f8"), digest_size=8
-    ).digest()
-    return np.uint64(int.from_bytes(digest))
+    text = b"" if racing_threshold is None else _text(racing_threshold, "<f8")
+    return np.uint64(int(digest([text]), 16))
 
 
 def _text(values: NDArray[Any], dtype: str) -> bytes:

@@ -9,7 +9,7 @@ import numpy as np
 from .._types import Floats, Indices, Mask
 from ..evaluation import Evaluator, FoldResults, Request
 from ..search import Batches
-from ._recorded import RecordedScores, encode_batch, encode_question, encode_result
+from ._recorded import RecordedScores, encode_batch, encode_question, encode_result, pool_names
 
 #: For a number of bits: the earlier scores, and a function that adds a line of JSON fields to them.
 Opener = Callable[[int], tuple[RecordedScores, Callable[[bytes], None]]]
@@ -22,6 +22,7 @@ class Recording:
         self._evaluator, self._open = evaluator, open_scores
         self.name, self.refits = evaluator.name, evaluator.refits
         self.agrees, self.close = evaluator.agrees, evaluator.close
+        self.pooled = getattr(evaluator, "pooled", False)
 
     @property
     def first_error(self) -> BaseException | None:
@@ -51,16 +52,15 @@ class Recording:
 
     def score_each(self, requests: Sequence[Request]) -> FoldResults:
         """Score a subset of its own on each of some folds."""
-        # A pooled result holds only together with the other requests of its call.
-        if not requests or getattr(self._evaluator, "pooled", False):
-            yield from self._evaluator.score_each(requests)
+        if not requests:
             return
         recorded, write = self._open(len(requests[0].mask))
-        known = [recorded.result(request) for request in requests]
+        pools = pool_names(requests) if self.pooled else [""] * len(requests)
+        known = list(map(recorded.result, requests, pools))
         new = [request for request, result in zip(requests, known, strict=True) if result is None]
         with closing(self._evaluator.score_each(new)) as results:
-            for request, result in zip(requests, known, strict=True):
+            for request, pool, result in zip(requests, pools, known, strict=True):
                 if result is None:
                     result = next(results)
-                    write(encode_result(request, result))
+                    write(encode_result(request, result, pool))
                 yield result

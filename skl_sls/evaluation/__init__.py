@@ -6,7 +6,7 @@ from ._generic import GenericEvaluator
 from ._parts import N_PARTS, row_parts
 from ._pooled import merged_folds, refitting_evaluator
 from ._problem import Problem, fresh_folds, make_problem, make_router, seeded_estimator
-from ._protocol import Evaluator, FoldResult, FoldResults, Request
+from ._protocol import Evaluator, FoldResult, FoldResults, Request, round_numbers
 from ._readable import blank_the_rest, check_readable, check_table, explain_failure, read_columns
 from .accelerated import accelerate, find_family, supported_family
 from .accelerated._evaluator import AcceleratedEvaluator
@@ -47,6 +47,7 @@ __all__ = [
     "parts",
     "read_columns",
     "refitting_evaluator",
+    "round_numbers",
     "row_parts",
     "seeded_estimator",
     "supported_family",

@@ -1,6 +1,5 @@
 """Scores of the pooled out-of-fold predictions, for folds that are too small for the metric."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -15,7 +14,7 @@ from .._types import Floats, Indices, Mask
 from ..search import Batch, Batches, Failure, flipped
 from ._generic import GenericEvaluator
 from ._problem import Problem
-from ._protocol import FoldResult, FoldResults, OutputRequest, Request
+from ._protocol import FoldResult, FoldResults, OutputRequest, Request, round_numbers
 from ._row_scores import row_metric
 from ._small_folds import own_scorer
 from .refit import cut_params
@@ -95,11 +94,7 @@ class PooledEvaluator(GenericEvaluator):
 
     def score_each(self, requests: Sequence[Request]) -> FoldResults:
         """Pool the first request for each fold, then the second ones, and so on."""
-        seen: Counter[int] = Counter()
-        rounds = []
-        for request in requests:
-            rounds.append(seen[request.fold])
-            seen[request.fold] += 1
+        rounds = round_numbers(requests)
         results = {}
         for number in rounds:
             if number not in results:

@@ -1,6 +1,8 @@
 """What the steps of a fit may ask of any evaluator."""
 
-from collections.abc import Generator, Sequence
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from itertools import count
 from typing import Any, NamedTuple, Protocol
 
 from .._data import FeatureMap
@@ -15,6 +17,12 @@ class Request(NamedTuple):
     fold: int
     #: Whether the fitted model's importances are wanted too.
     importances: bool = False
+
+
+def round_numbers(requests: Sequence[Request]) -> list[int]:
+    """Return 0 for the first request for each fold, 1 for the second, and so on."""
+    counts: defaultdict[int, Iterator[int]] = defaultdict(count)
+    return [next(counts[request.fold]) for request in requests]
 
 
 class OutputRequest(Request):

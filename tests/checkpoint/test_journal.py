@@ -159,6 +159,32 @@ def test_single_folds_replay_with_their_importances_part_scores_and_failures(pat
     assert ask_each(path, first, timeout=3.0) == [(13, 2)]
 
 
+def test_pooled_results_replay_by_whole_rounds_alone(path):
+    class Pooled(Table):
+        """A score depends on all the subsets of its round, which here has two folds."""
+
+        pooled = True
+
+        def score_each(self, requests):
+            for start in range(0, len(requests), 2):
+                results = list(super().score_each(requests[start : start + 2]))
+                total = sum(result.score for result in results)
+                yield from (FoldResult(total + result.score, 1.0) for result in results)
+
+    def run(*numbers):
+        requests = [Request(subset(number), place % 2) for place, number in enumerate(numbers)]
+        table = Pooled()
+        with Journal(path, PROBLEM) as journal:
+            results = list(checked(journal, "search", table).score_each(requests))
+        assert results == list(Pooled().score_each(requests))
+        return [number for number, _ in table.asked]
+
+    assert run(1, 2, 3, 4) == [1, 2, 3, 4]
+    path.write_bytes(path.read_bytes()[:-9])
+    assert run(1, 2, 3, 4, 1, 4) == [3, 4, 1, 4]
+    assert run(1, 4, 3, 4, 1, 2) == []
+
+
 def test_each_fold_is_on_disk_before_the_next_is_scored(path):
     with Journal(path, PROBLEM) as journal:
         requests = [Request(BASE, fold) for fold in range(3)]
