@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._assess import Assessment, assess
+    from ._early_stopping import EarlyStopping
     from ._selector import SelectedModel, SLS4CFFSelector
 
 __version__ = "0.2.0"
-__all__ = ["Assessment", "SLS4CFFSelector", "SelectedModel", "assess"]
+__all__ = ["Assessment", "EarlyStopping", "SLS4CFFSelector", "SelectedModel", "assess"]
 
 # Loaded on first use, so that `skl_sls.search` and `skl_sls.markov` import without scikit-learn.
 _MODULES = {
     "Assessment": "._assess",
+    "EarlyStopping": "._early_stopping",
     "SLS4CFFSelector": "._selector",
     "SelectedModel": "._selector",
     "assess": "._assess",

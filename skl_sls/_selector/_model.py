@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import Cutter, Padding, Present, as_table, clone, clone_by_parts
 from .._public import public
+from ..evaluation import group_params
 
 
 def _has(method: str) -> Callable[["SelectedModel"], bool]:
@@ -99,6 +100,7 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         else:
             search_params = params
             fit_params = {name: value for name, value in params.items() if name != "groups"}
+            fit_params.update(group_params(self._template(), params.get("groups")))
         # First, so that a model that cannot follow a subset is refused before the search.
         cutter = Cutter(self._template(), as_table(X), y, fit_params)
         selector = clone(self.selector).fit(X, y, **search_params)

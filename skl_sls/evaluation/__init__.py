@@ -5,7 +5,14 @@ from ._family import Unsupported
 from ._generic import GenericEvaluator
 from ._parts import N_PARTS, row_parts
 from ._pooled import merged_folds, refitting_evaluator
-from ._problem import Problem, fresh_folds, make_problem, make_router, seeded_estimator
+from ._problem import (
+    Problem,
+    fresh_folds,
+    group_params,
+    make_problem,
+    make_router,
+    seeded_estimator,
+)
 from ._protocol import Evaluator, FoldResult, FoldResults, Request, round_numbers
 from ._readable import blank_the_rest, check_readable, check_table, explain_failure, read_columns
 from .accelerated import accelerate, find_family, supported_family
@@ -37,6 +44,7 @@ __all__ = [
     "final_step",
     "find_family",
     "fresh_folds",
+    "group_params",
     "is_stock",
     "make_problem",
     "make_router",

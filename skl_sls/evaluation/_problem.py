@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import is_classifier
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.model_selection import (
     GroupKFold,
@@ -192,6 +193,7 @@ def _route(
         router = make_router("SLS4CFFSelector", estimator, cv, scoring)
         routed = process_routing(router, "fit", **params, **grouping)
         return dict(routed.estimator.fit), dict(routed.scorer.score), dict(routed.splitter.split)
+    params = {**group_params(estimator, groups), **params}
     weights = params.get("sample_weight")
     if weights is None:
         return dict(params), {}, grouping
@@ -204,6 +206,17 @@ def _route(
         stacklevel=2,
     )
     return dict(params), {}, grouping
+
+
+def group_params(estimator: Any, groups: Any) -> Params:
+    """Return the fit parameter that takes ``groups`` to a model that holds back rows of its own."""
+    if isinstance(estimator, TransformedTargetRegressor):
+        return group_params(estimator.regressor, groups)
+    if isinstance(estimator, Pipeline) and estimator.steps:
+        name, last = estimator.steps[-1]
+        return {f"{name}__{key}": value for key, value in group_params(last, groups).items()}
+    wanted = groups is not None and getattr(estimator, "takes_groups", False)
+    return {"groups": groups} if wanted else {}
 
 
 def seeded_estimator(estimator: Any, seed: int) -> Any:

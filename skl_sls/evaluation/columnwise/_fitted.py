@@ -16,7 +16,7 @@ from ..._types import Floats, Indices, Mask
 from .._family import Unsupported
 from .._problem import Problem
 from ._conditions import Conditions
-from ._steps import check_columnwise, is_elementwise, unpack
+from ._steps import check_columnwise, is_elementwise, step_params, unpack
 from ._trace import Tracer
 
 
@@ -51,7 +51,7 @@ def preprocess(
     del parts
     y = None if problem.y is None else take_rows(problem.y, train)
     tracer, target_steps = Tracer(len(columns)), []
-    for unfitted, weights in unpack(estimator, problem.fit_params, problem.X.shape[0])[:n_steps]:
+    for unfitted, weights in unpack(estimator, step_params(problem), problem.X.shape[0])[:n_steps]:
         if type(unfitted) is TransformedTargetRegressor:
             y, step = _transform_target(unfitted, y)
             target_steps.append(step)

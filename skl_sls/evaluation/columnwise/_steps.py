@@ -15,7 +15,7 @@ from sklearn.utils.metadata_routing import process_routing
 
 from ..._types import Floats
 from .._family import Unsupported
-from .._problem import Problem
+from .._problem import Problem, group_params
 
 #: Exact classes: a subclass may do anything.
 _COLUMNWISE = (
@@ -70,11 +70,17 @@ def final_step(problem: Problem) -> Any:
     return last_model(problem.estimator)
 
 
+def step_params(problem: Problem) -> dict[str, Any]:
+    """Return the fit parameters, but for the groups that only the model gets."""
+    ignored = group_params(problem.estimator, ())
+    return {name: value for name, value in problem.fit_params.items() if name not in ignored}
+
+
 def count_shared_steps(problem: Problem) -> int:
     """Return how many of the first steps can be fitted once for all subsets, ahead of the rest."""
     count = 0
     with suppress(Unsupported):
-        steps = unpack(problem.estimator, problem.fit_params, problem.X.shape[0])
+        steps = unpack(problem.estimator, step_params(problem), problem.X.shape[0])
         for number, (step, weights) in enumerate(steps[:-1], 1):
             check_columnwise(step)
             if weights is not None:
