@@ -1,7 +1,7 @@
 """Tables of any kind, their columns, and the settings that refer to columns."""
 
 from ._clone import clone, clone_by_parts
-from ._constants import Padding, with_zeros
+from ._constants import Padding, zero_row
 from ._cutter import Cut, Cutter
 from ._feature_map import FeatureMap, make_feature_map
 from ._flaws import DATES, GAPS, INFINITIES, NEGATIVES, TEXT, find_flaws, is_constant
@@ -56,5 +56,5 @@ __all__ = [
     "take_columns",
     "take_rows",
     "value_range",
-    "with_zeros",
+    "zero_row",
 ]

@@ -9,13 +9,13 @@ import pandas as pd
 from scipy import sparse
 
 from .._types import Mask
-from ._table import each_column, is_frame, labels_of, relabelled, take_rows
+from ._table import each_column, is_frame, labels_of, relabelled, take_columns, take_rows
 
 
 def usual_values(X: Any) -> Any:
     """Return one row with each column's first finite value, which any step can read."""
     if sparse.issparse(X):
-        return np.zeros((1, X.shape[1]), dtype=X.dtype)
+        return zero_row(X, X.dtype)
     rows = [_first_usable(column) for column in each_column(X)]
     if not is_frame(X):
         return X[rows, np.arange(len(rows))][None]
@@ -31,15 +31,13 @@ def _first_usable(column: pd.Series) -> int:
     return int(usable.to_numpy().argmax())
 
 
-def with_zeros(X: Any, columns: Mask, dtype: Any) -> Any:
-    """Return a dense table with zeros in some columns."""
-    zeros = np.zeros(X.shape[0], dtype=dtype)
+def zero_row(X: Any, dtype: Any) -> Any:
+    """Return one row of zeros, as a dense table like ``X``."""
+    row = np.zeros((1, X.shape[1]), dtype=dtype)
     if not is_frame(X):
-        return np.where(columns, zeros[:, None], X)
-    frame = nw.from_native(X, eager_only=True)
-    series = nw.new_series("zeros", zeros, backend=frame.implementation)
-    labels = (label for label, chosen in zip(frame.columns, columns, strict=True) if chosen)
-    return frame.with_columns(*map(series.alias, labels)).to_native()
+        return row
+    frame = nw.from_numpy(row, backend=nw.get_native_namespace(nw.from_native(X)))
+    return relabelled(frame.to_native(), labels_of(X))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +60,11 @@ class Padding:
             constants = np.asarray(self.row)[:, ~self.selected][again]
             return np.hstack([np.asarray(X), constants])[:, order]
         labels = [label for label, s in zip(labels_of(self.row), self.selected, strict=True) if s]
-        frame = nw.from_native(relabelled(X, labels), eager_only=True)
-        rest = nw.from_native(self.row, eager_only=True)[:, np.flatnonzero(~self.selected)]
-        if not rest.columns:
-            return frame.to_native()
-        constants = nw.from_native(take_rows(rest.to_native(), again), eager_only=True)
-        return frame.with_columns(*constants.iter_columns())[:, order].to_native()
+        X, constants = relabelled(X, labels), take_columns(self.row, np.flatnonzero(~self.selected))
+        if self.selected.all():
+            return X
+        constants = take_rows(constants, again)
+        if isinstance(X, pd.DataFrame):
+            constants.index = X.index
+        parts = [nw.from_native(part, eager_only=True) for part in (X, constants)]
+        return take_columns(nw.concat(parts, how="horizontal").to_native(), order)

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from .._types import Mask
 from ._clone import clone
-from ._constants import Padding, usual_values, with_zeros
+from ._constants import Padding, usual_values, zero_row
 from ._layout import Layout
 from ._restrict import Rewriter
 from ._survey import Survey
@@ -86,9 +86,9 @@ class Cutter:
     @cached_property
     def _row(self) -> Any:
         X = self._X
-        if self._survey.takes_zeros and not sparse.issparse(X):
+        if self._survey.takes_zeros:
             # An excluded column may hold what the model cannot read.
-            return with_zeros(take_rows(X, np.arange(1)), np.ones(X.shape[1], dtype=bool), np.int8)
+            return zero_row(X, np.int8)
         return usual_values(X)
 
     def _keeps_positions(self, layout: Layout, y: Any) -> bool:

@@ -16,7 +16,7 @@ from sklearn.preprocessing import TargetEncoder
 from .._types import Mask
 from ._constants import Padding
 from ._layout import DERIVED, Layout, are_names, listed
-from ._settings import Reference, is_idle, known_form
+from ._settings import Reference, is_idle, known_form, written_out
 from ._table import as_table, column_names, is_frame, take_columns
 
 #: Settings that hold an estimator, or named estimators, which do their owner's work.
@@ -211,16 +211,17 @@ class Rewriter:
     def _rewritten(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
         """Return the settings of a known form, rewritten for the columns that are present."""
         changes, others = {}, {}
-        for name, value in settings.items():
+        for name, given in settings.items():
+            value = written_out(step, name, given, len(layout.sources))
             if not (form := known_form(step, name, value)):
-                others[name] = value
+                others[name] = given
                 continue
             self.names_columns, where = True, f"{type(step).__name__}'s {name}"
             try:
                 changes[name] = self._kept(form, where, value, layout)
             except ValueError:
                 # The library may well understand it, and will say so if it does not.
-                by_position = form == "entries" or not are_names(listed(value))
+                by_position = form.endswith(("entries", "sets")) or not are_names(listed(value))
                 self._keep(where, Reference(list(range(len(layout.sources))), by_position), layout)
         self._inspect(step, others, layout)
         return changes
@@ -228,14 +229,17 @@ class Rewriter:
     def _kept(self, form: str, where: str, value: Any, layout: Layout) -> Any:
         if form == "labels" and not are_names(listed(value)):
             raise ValueError("Numbers are labels here, and an array's change with the subset.")
-        if form == "sets":
-            sets = (self._kept_columns(where, members, layout) for members in value)
-            return [members for members in sets if members] or None
+        if form.endswith("sets"):
+            sets = [kept for one in value if (kept := self._kept_columns(where, one, layout))]
+            if form == "sets":
+                return sets or None
+            # XGBoost takes positions as text alone. With no set, anything would go.
+            return sets if sets and are_names(sets[0]) else str(sets or [[0]])
         if isinstance(value, Mapping):
-            pairs = (
-                (self._kept_columns(where, key, layout), entry) for key, entry in value.items()
-            )
-            return {keys[0]: entry for keys, entry in pairs if keys}
+            keys, flags = list(value), self._is_kept[np.asarray(layout.sources, dtype=np.intp)]
+            kept = self._kept_columns(where, keys, layout)
+            found = zip(keys, layout.find(where, keys) or (), strict=True)
+            return dict(zip(kept, (value[key] for key, i in found if flags[i]), strict=True))
         if form != "entries":
             kept = self._kept_columns(where, value, layout)
         elif layout.is_exact:

@@ -7,7 +7,9 @@ columns, those stay in their places. A false alarm costs time, and leaves the se
 
 import os
 import re
+from ast import literal_eval
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from inspect import signature
 from typing import Any, NamedTuple
 
@@ -15,7 +17,7 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from .._checks import is_integer, is_number
-from ._layout import Layout
+from ._layout import Layout, listed
 
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
 
@@ -58,8 +60,28 @@ def library(step: Any) -> str:
     return next((package for package in packages if package in BOOSTERS), None) or next(owners)
 
 
+def written_out(step: Any, name: str, value: Any, n_columns: int) -> Any:
+    """Return XGBoost's constraints as whole lists, however they are given.
+
+    Its draws of columns for a tree would count constants, so these two must be rewritten.
+    """
+    if (
+        name not in ("monotone_constraints", "interaction_constraints")
+        or library(step) != "xgboost"
+    ):
+        return value
+    with suppress(ValueError, SyntaxError):
+        value = literal_eval(value) if isinstance(value, str) else value
+    if name == "monotone_constraints" and (is_integer(value) or isinstance(value, list | tuple)):
+        return (*listed(value), *[0] * (n_columns - len(listed(value))))
+    return value
+
+
 def known_form(step: Any, name: str, value: Any) -> str | None:
-    """Tell how a setting can be rewritten: as a "list", "labels", "sets" or "entries"."""
+    """Tell how a setting can be rewritten: as a "list", "labels", "entries" or "sets".
+
+    Columns in none of the sets may interact with each other, unless they are "closed sets".
+    """
     package = library(step)
     if name in _LABELS.get(package, ()) and value is not None:
         # These combine or compare their columns.
@@ -72,7 +94,8 @@ def known_form(step: Any, name: str, value: Any) -> str | None:
         return None
     if name in _LISTS:
         return "list"
-    # Not the boosters' sets: for them an empty list of sets allows what a short one forbids.
+    if name == "interaction_constraints" and package == "xgboost" and len(value):
+        return "closed sets"
     if name == "interaction_cst":
         return "sets"
     return "entries" if name in _PER_COLUMN and package in ("sklearn", *BOOSTERS) else None
@@ -90,6 +113,11 @@ def reference(step: Any, name: str, value: Any, layout: Layout) -> Reference | N
     if is_integer(value):
         return (
             Reference(everything, True) if about_columns and 0 <= value < len(everything) else None
+        )
+    if package == "lightgbm" and re.match("fs$|forced_?splits", name) and value:
+        # On a constant LightGBM would crash the interpreter.
+        raise ValueError(
+            f"{name} forces splits on columns that a subset may lack. Select without it."
         )
     if package in BOOSTERS:
         # Trees never split on a constant, so here a false alarm does not even change the model.

@@ -17,6 +17,7 @@ from .._data import (
     TEXT,
     ColumnFinder,
     Cutter,
+    Padding,
     column_names,
     find_flaws,
     is_constant,
@@ -24,7 +25,7 @@ from .._data import (
     plain_numbers,
     take_columns,
     value_range,
-    with_zeros,
+    zero_row,
 )
 from .._types import Mask
 from ..search import NO_FLIP
@@ -59,7 +60,7 @@ def blank_the_rest(problem: Problem, allowed: Mask) -> Problem:
     numbers = _clean_numbers(X, allowed)
     if numbers is None or _clean_numbers(X, ~allowed) is not None:
         return problem
-    return replace(problem, X=with_zeros(X, ~allowed, numbers.dtype))
+    return replace(problem, X=Padding(zero_row(X, numbers.dtype), allowed)(_columns_in(X, allowed)))
 
 
 def _cutter(problem: Problem) -> Cutter:
@@ -90,11 +91,17 @@ def explain_failure(
     else:
         positions = np.arange(problem.X.shape[1]) if mask is None else np.flatnonzero(mask)
         finder = ColumnFinder(problem.X.shape[1], column_names(problem.X))
-        causes = [
-            f"{flaw} in {_some([finder.label(column) for column in positions[columns]])}"
-            for flaw, columns in find_flaws(_columns_in(problem.X, mask)).items()
-            if re.search(_WORDS[flaw], said, re.IGNORECASE)
-        ]
+        causes = []
+        for flaw, columns in find_flaws(_columns_in(problem.X, mask)).items():
+            if re.search(_WORDS[flaw], said, re.IGNORECASE):
+                labels = [finder.label(column) for column in positions[columns]]
+                # A booster lists those that it cannot read, with their dtypes.
+                listed = [
+                    one
+                    for one in labels
+                    if re.search(rf"(?<!\w){re.escape(one[1:-1])}: ", said) and one[1:-1]
+                ]
+                causes.append(f"{flaw} in {_some(listed or labels)}")
         if not causes:
             return None
         message = (

@@ -14,6 +14,9 @@ _DRIFT = 0.25
 _CHANCE = 1e-4
 #: How near to a perfectly sorted table one must come to count as sorted.
 _NEARLY = 0.95
+#: A table that is joined from parts, most of them sorted, has most rows in runs this long. Chance
+#: gives no such run, and a wave has half of its rows in rising ones at most.
+_RUN, _MOSTLY = 10, 0.5
 
 
 def row_order(y: Any, n_folds: int) -> str | None:
@@ -38,12 +41,15 @@ def _order(ranks: Floats, folds: Indices) -> str | None:
     most = max(_between(order, folds) for order in (np.sort(ranks), np.sort(ranks)[::-1]))
     if chance > _CHANCE:
         return None
-    # Most steps go one way in tables that were sorted first and joined afterwards.
-    steps = np.sign(np.diff(ranks))
-    one_way = max((steps > 0).sum(), (steps < 0).sum()) / np.count_nonzero(steps)
-    if share >= _NEARLY * most or one_way >= _NEARLY:
+    if share >= _NEARLY * most or (share >= _DRIFT / 2 and _in_runs(ranks) > _MOSTLY):
         return "sorted"
     return "trend" if share >= _DRIFT else None
+
+
+def _in_runs(ranks: Floats) -> float:
+    """Return the share of the rows that begin a long run in the table's main direction."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.diff(ranks), min(_RUN, len(ranks) - 1))
+    return max((windows >= 0).all(axis=1).mean(), (windows <= 0).all(axis=1).mean())
 
 
 def _between(ranks: Floats, folds: Indices) -> float:

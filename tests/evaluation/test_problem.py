@@ -166,9 +166,18 @@ NOISE, RISING = LONG[:, 1], np.sort(LONG[:, 0])
         RISING.round().clip(0),
         RISING + NOISE / 20,
         np.r_[RISING[::2], RISING[1::2]],
+        np.r_[RISING[:170].round(1), NOISE[:30]],
         np.column_stack([NOISE, RISING]),
     ],
-    ids=["rising", "falling", "ties", "nearly", "two sorted parts", "one of two targets"],
+    ids=[
+        "rising",
+        "falling",
+        "ties",
+        "nearly",
+        "two sorted parts",
+        "unsorted end",
+        "one of two targets",
+    ],
 )
 @pytest.mark.parametrize("cv", [3, 5])
 def test_a_table_sorted_by_its_target_gets_shuffled_folds(target, cv):
@@ -178,9 +187,10 @@ def test_a_table_sorted_by_its_target_gets_shuffled_folds(target, cv):
     assert as_lists(made.folds) == as_lists(shuffled.split(LONG))
 
 
-def test_a_trend_is_named_and_its_rows_are_never_shuffled():
+@pytest.mark.parametrize("target", [RISING + NOISE, NOISE.cumsum(), np.sin(np.arange(200) / 16)])
+def test_a_trend_is_named_and_its_rows_are_never_shuffled(target):
     with pytest.warns(UserWarning, match="drifts with the order of the rows.*TimeSeriesSplit"):
-        made = problem(Ridge(), LONG, RISING + NOISE)
+        made = problem(Ridge(), LONG, target)
     assert as_lists(made.folds) == as_lists(ms.KFold().split(LONG))
     assert fresh_folds(made, 1, seed=0) is None
 

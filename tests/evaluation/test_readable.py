@@ -50,6 +50,11 @@ def test_in_any_kind_of_table(kind, name):
     assert f"gaps in column {name}. " in str(explained(Ridge(), kind(X.assign(bad=GAP))))
 
 
+def test_categories_that_a_booster_can_read_are_not_blamed():
+    table = X.assign(fine=pd.Categorical(WORDS), bad=WORDS)
+    assert "categories in column 'bad'. " in str(explained(LGBMRegressor(), table))
+
+
 def test_a_flaw_that_the_pipeline_deals_with_is_not_blamed():
     assert explained(make_pipeline(SimpleImputer(), Ridge(solver="?")), X.assign(a=GAP)) is None
 

@@ -146,6 +146,9 @@ ON_NUMBERS = {
     ),
     "lightgbm in a grid": lambda c: GridSearchCV(lightgbm(), {"mc": [each(c, SIGNS, 0)]}, cv=2),
     "xgboost text": lambda c: xgboost(monotone_constraints=f"({text(each(c, SIGNS, 0))})"),
+    "xgboost short text": lambda c: xgboost(
+        monotone_constraints=f"({text(each(c, SIGNS, 0)).rstrip(',0')})"
+    ),
     "xgboost names": lambda c: xgboost(monotone_constraints=dict.fromkeys(among(c, *SIGNS), -1)),
     "xgboost sets": lambda c: xgboost(interaction_constraints=str(sets(c))),
     "xgboost text and validation": lambda c: (
@@ -241,6 +244,25 @@ def test_smotenc_draws_the_rows_that_it_would_for_the_subset(chosen):
     assert found == pytest.approx(expected[0])
 
 
+@pytest.mark.parametrize(
+    ("for_all", "for_two"),
+    [
+        ({"monotone_constraints": "(0,-1)"}, {"monotone_constraints": (-1, 0)}),
+        (
+            {"interaction_constraints": [["code", "noise"]]},
+            {"interaction_constraints": "[[0],[1]]"},
+        ),
+    ],
+)
+@pytest.mark.parametrize("share", [0.5, 1])
+def test_xgboost_draws_among_the_selected_columns_alone(for_all, for_two, share):
+    found = score(
+        xgboost(colsample_bytree=share, **for_all), NUMBERS, [False, True, False, True, False]
+    )
+    model = xgboost(colsample_bytree=share, **for_two)
+    assert found == score(model, NUMBERS[["up", "free"]], [True, True])
+
+
 def test_a_column_that_no_interaction_set_allows_earns_nothing():
     model = lightgbm(interaction_constraints=[[0], [2]])
     assert score(model, NUMBERS, NUMBERS.columns == "up") < 0.01
@@ -296,6 +318,7 @@ ONE_HOT = make_column_transformer((OneHotEncoder(), ["code"]), remainder="passth
     ("estimator", "params", "message"),
     [
         (make_pipeline(ONE_HOT, lightgbm(mc="0,0,0,0,1,0,0,0")), {}, "mc refers to columns by pos"),
+        (lightgbm(forced_splits="splits.json"), {}, "forced_splits forces splits"),
         (catboost(), {"eval_set": Pool(NUMBERS, y)}, "eval_set holds a Pool"),
         (lightgbm(), {"eval_set": [(NUMBERS.iloc[:, ::-1], y)]}, "eval_set must have the columns"),
         (
