@@ -189,7 +189,7 @@ class Rewriter:
 
     def _validation(self, where: str, value: Any, layout: Layout, *, pairs: bool) -> Any:
         """Cut a table, a pair of a table and its target, or a list of those."""
-        if isinstance(value, tuple) and pairs and _is_table(value[0]):
+        if pairs and isinstance(value, list | tuple) and value and _is_table(value[0]):
             return (self._validation(where, value[0], layout, pairs=False), *value[1:])
         if isinstance(value, list | tuple) and not _is_table(value):
             return type(value)(self._validation(where, part, layout, pairs=pairs) for part in value)

@@ -131,7 +131,7 @@ ON_NUMBERS = {
     "lightgbm step's validation": lambda c: (
         steps(SimpleImputer(), lightgbm()),
         {
-            "lgbmregressor__eval_set": [held_out(c)],
+            "lgbmregressor__eval_set": [list(held_out(c))],
             "lgbmregressor__callbacks": [early_stopping(1, verbose=False)],
         },
     ),
@@ -278,7 +278,7 @@ def test_a_step_that_combines_columns_sees_nothing_of_the_unselected_one():
 def test_constants_hold_places_in_any_kind_of_table(kind):
     mask, model = np.array([False, True, True, False, False]), lightgbm(mc="0,-1,-1,0,0")
     expected = score(lightgbm(mc="-1,-1"), NUMBERS[["up", "down"]], [True, True])
-    assert score(model, kind(NUMBERS), mask) == pytest.approx(expected)
+    assert score(steps(SimpleImputer(), model), kind(NUMBERS), mask) == pytest.approx(expected)
 
 
 def test_an_unselected_column_may_hold_what_a_booster_cannot_read():
