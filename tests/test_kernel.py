@@ -102,3 +102,13 @@ def test_compiling_stops_the_working_clock_and_no_other(cache):
     working, wall = stopwatch(working_clock), stopwatch()
     kernel(lambda x: 3 * x)(4)
     assert 0 <= working() < wall() / 2
+
+
+def test_the_first_compilation_of_a_process_says_so_and_a_loaded_kernel_does_not(
+    release, caplog, monkeypatch
+):
+    for compiles in (True, False):
+        caplog.clear()
+        monkeypatch.setattr("skl_sls._kernel._compile._LISTENER._explained", False)
+        assert release()[1] == compiles
+        assert caplog.text.count("is compiling") == compiles

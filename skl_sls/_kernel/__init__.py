@@ -1,5 +1,5 @@
 """How kernels are compiled, and kept for later processes."""
 
-from ._compile import kernel, kernel_with
+from ._compile import inner_kernel, kernel, kernel_with
 
-__all__ = ["kernel", "kernel_with"]
+__all__ = ["inner_kernel", "kernel", "kernel_with"]

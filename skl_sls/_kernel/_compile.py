@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import ExitStack
 from typing import Any, TypeVar, cast
 
 from numba import config, njit
 from numba.core import event
 
 from .._clock import paused_clock
+from .._process import no_garbage_collection
 from ._cache import KernelCache, cache_folder
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -18,25 +19,29 @@ class _Compiling(event.Listener):
     """Explains the wait, and stops the working clock. numba compiles one at a time, or nests."""
 
     def __init__(self) -> None:
-        self._pauses: list[AbstractContextManager[None]] = []
+        self._pauses: list[ExitStack] = []
         self._explained = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self._explained and isinstance(started.data["dispatcher"]._cache, KernelCache):
+        ours = isinstance(getattr(started.data["dispatcher"], "_cache", None), KernelCache)
+        if ours and not self._explained:
             self._explained = True
             logging.getLogger("skl_sls").warning(
                 "skl_sls is compiling its code for this kind of model, which takes a few seconds. "
                 "Later fits load it from %s.",
                 cache_folder(),
             )
-        self._pauses.append(paused_clock())
-        self._pauses[-1].__enter__()
+        self._pauses.append(ExitStack())
+        self._pauses[-1].enter_context(paused_clock())
+        if ours:
+            self._pauses[-1].enter_context(no_garbage_collection())
 
     def on_end(self, _: event.Event) -> None:
-        self._pauses.pop().__exit__(None, None, None)
+        self._pauses.pop().close()
 
 
-event.register("numba:compile", _Compiling())
+_LISTENER = _Compiling()
+event.register("numba:compile", _LISTENER)
 
 
 def kernel(function: _Function, signature: Any = None, **options: Any) -> _Function:
@@ -56,3 +61,12 @@ def kernel(function: _Function, signature: Any = None, **options: Any) -> _Funct
 def kernel_with(**options: Any) -> Callable[[_Function], _Function]:
     """Return `kernel` with a ``signature``, which compiles at once, or with ``fastmath`` flags."""
     return lambda function: kernel(function, **options)
+
+
+def inner_kernel(function: _Function | None = None, **options: Any) -> Any:
+    """Be `kernel`, with or without options, for one that makes no array and that only kernels call.
+
+    It compiles sooner, with no way in for Python and no counting of references.
+    """
+    decorate = kernel_with(no_cpython_wrapper=True, _nrt=False, **options)
+    return decorate(function) if function else decorate

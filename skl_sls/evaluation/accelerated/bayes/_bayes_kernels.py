@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._kernel import kernel
+from ...._kernel import inner_kernel, kernel, kernel_with
 from ...._types import Floats, Indices, Mask
 from ....search import NO_FLIP
 
@@ -28,27 +28,38 @@ _LOG_ERROR = 1e-10
 _NEGLIGIBLE = 40.0
 
 
-@kernel
+@inner_kernel
 def _two_sum(high: float, low: float, term: float) -> tuple[float, float]:
     total = high + term
     kept = total - high
     return total, low + ((high - (total - kept)) + (term - kept))
 
 
-@kernel
+@inner_kernel
 def _ordered(one: float, other: float) -> tuple[float, float]:
     return (one if one < other else other), (other if other > one else one)
 
 
-@kernel
+@kernel_with(no_cpython_wrapper=True)
+def _positions(mask: Mask) -> Indices:
+    """Be ``np.flatnonzero``, which takes several times as long to compile."""
+    positions, count = np.empty(len(mask), np.intp), 0
+    for position in range(len(mask)):
+        positions[count] = position
+        count += mask[position]
+    return positions[:count]
+
+
+@kernel_with(no_cpython_wrapper=True)
 def _tile_arrays(n_classes: int) -> tuple[Floats, Floats]:
     """Return room for a tile's costs, with a hopeless class to make an even number, and scratch."""
     costs = np.empty((n_classes + n_classes % 2, _TILE))
-    costs[-1].fill(np.inf)
+    for row in range(_TILE):
+        costs[-1, row] = np.inf
     return costs, np.empty((6, _TILE))
 
 
-@kernel
+@inner_kernel
 def _label(
     costs: Floats, n: int, rounding: float, scale: float, scratch: Floats, out: Labels
 ) -> bool:
@@ -83,7 +94,7 @@ def _label(
     return rough
 
 
-@kernel
+@inner_kernel
 def _normalise(costs: Floats, n: int, rounding: float, scale: float, out: Floats) -> bool:
     """Write the probabilities of a tile's rows to ``out``, and tell whether any is rough."""
     rough, n_classes = False, out.shape[1]
@@ -106,12 +117,13 @@ def _normalise(costs: Floats, n: int, rounding: float, scale: float, out: Floats
             for label in range(n_classes):
                 out[row, label] *= top
         else:
-            out[row] = np.nan
+            for label in range(n_classes):
+                out[row, label] = np.nan
             rough = True
     return rough
 
 
-@kernel
+@kernel_with(_nrt=False)
 def add_up_moments(
     X: NDArray[Any], labels: Indices, weights: NDArray[Any], counts: NDArray[Any], out: NDArray[Any]
 ) -> None:
@@ -132,7 +144,7 @@ def add_up_moments(
                 out[moment, label, column] /= counts[label]
 
 
-@kernel
+@inner_kernel
 def _gaussian_offsets(
     variance: Floats, prior_cost: Floats, chosen: Indices, epsilon: float, out: Floats
 ) -> float:
@@ -163,7 +175,7 @@ def gaussian_move(
 ) -> None:
     """Bring ``held``, ``sums``, ``offsets`` and ``state`` (epsilon, scale) to ``base``."""
     mean, variance = moments[0], moments[1]
-    chosen = np.flatnonzero(base)
+    chosen = _positions(base)
     epsilon, n_changes = 0.0, 0
     for column in range(len(base)):
         n_changes += base[column] != held[column]
@@ -172,12 +184,14 @@ def gaussian_move(
     afresh = epsilon != state[0] or n_changes >= len(chosen)
     if not afresh:
         # Beyond this, the errors in ``low`` would have errors that matter.
-        for value in sums[0].ravel():
-            afresh |= not value < 1e15
-    if afresh:
-        sums.fill(0.0)
-        held.fill(False)
+        for label in range(len(offsets)):
+            for row in range(sums.shape[2]):
+                afresh |= not sums[0, label, row] < 1e15
+    for label in range(len(offsets) if afresh else 0):
+        for row in range(sums.shape[2]):
+            sums[0, label, row] = sums[1, label, row] = 0.0
     for column in range(len(base)):
+        held[column] &= not afresh
         if base[column] != held[column]:
             held[column] = base[column]
             for label in range(len(offsets)):
@@ -215,11 +229,11 @@ def gaussian_predict(
     """
     mean, variance = moments[0], moments[1]
     n_classes, n_rows = sums.shape[1:]
-    chosen = np.flatnonzero(base)
+    chosen = _positions(base)
     top, runner_up = -1, 0.0
     for column in chosen:
         if top < 0 and epsilons[column] == state[0]:
-            top = int(column)
+            top = column
         else:
             runner_up = max(runner_up, epsilons[column])
 

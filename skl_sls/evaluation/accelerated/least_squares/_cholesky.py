@@ -6,7 +6,7 @@ The base is factored afresh, so nothing drifts and no answer depends on the path
 import numpy as np
 from scipy.linalg import lapack
 
-from ...._kernel import kernel
+from ...._kernel import kernel, kernel_with
 from ...._types import Floats, Indices
 from ....search import NO_FLIP
 from ..numerics import add_own_columns, combine
@@ -269,7 +269,7 @@ def _update(
     return places, steps, gains, error
 
 
-@kernel
+@kernel_with(_nrt=False)
 def _estimate(
     sizes: Floats,
     diagonal: Floats,

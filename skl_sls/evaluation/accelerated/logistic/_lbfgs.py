@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...._kernel import kernel
+from ...._kernel import inner_kernel, kernel, kernel_with
 from ...._types import Floats
 from ..numerics import dot
 from ._log_loss import Loss, loss_and_gradient
@@ -98,13 +98,13 @@ def minimize(
     return max_iter
 
 
-@kernel
+@inner_kernel
 def _add(total: Floats, factor: float, vector: Floats) -> None:
     for i in range(len(total)):
         total[i] += factor * vector[i]
 
 
-@kernel
+@kernel_with(no_cpython_wrapper=True)
 def _precondition(matrix: Preconditioner, vector: Floats) -> Floats:
     result = np.empty(len(vector))
     np.dot(matrix.inverse, vector, result)
@@ -113,7 +113,7 @@ def _precondition(matrix: Preconditioner, vector: Floats) -> Floats:
     return result
 
 
-@kernel
+@inner_kernel
 def _line_search(
     loss: Loss,
     origin: Floats,
@@ -160,12 +160,12 @@ def _line_search(
     return np.nan
 
 
-@kernel
+@inner_kernel
 def _tilted(trial: _Trial, tilt: float) -> _Trial:
     return trial[0], trial[1] - trial[0] * tilt, trial[2] - tilt
 
 
-@kernel
+@inner_kernel
 def _cubic_minimum(a: _Trial, b: _Trial) -> float:
     """Return where the cubic through two trials has its minimum, or NaN if it has none."""
     theta = 3 * (a[1] - b[1]) / (b[0] - a[0]) + a[2] + b[2]
@@ -174,7 +174,8 @@ def _cubic_minimum(a: _Trial, b: _Trial) -> float:
     return a[0] + (gamma - a[2] + theta) / (2 * gamma - a[2] + b[2]) * (b[0] - a[0])
 
 
-@kernel
+# The types are given, or the first call, with a literal False, would be compiled apart.
+@inner_kernel(signature="(UniTuple(f8, 3), UniTuple(f8, 3), UniTuple(f8, 3), b1, f8, f8)")
 def _next_step(
     best: _Trial, other: _Trial, trial: _Trial, bracketed: bool, low: float, high: float
 ) -> tuple[float, bool, bool]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...._kernel import kernel, kernel_with
+from ...._kernel import inner_kernel, kernel_with
 from ...._types import Floats
 from ..numerics import dot, exp
 
@@ -37,7 +37,7 @@ class Loss(NamedTuple):
     weights: Floats
 
 
-@kernel_with(fastmath={"contract"})
+@inner_kernel(fastmath={"contract"})
 def _log(x: float) -> float:
     """Return ``log(x)`` for ``x >= 1``."""
     power = (np.float64(x * 2**0.5).view(np.int64) >> 52) - 1023
@@ -49,7 +49,7 @@ def _log(x: float) -> float:
     return np.int32(power) * _LOG_2 + 2 * ratio * total
 
 
-@kernel_with(fastmath={"contract"})
+@inner_kernel(fastmath={"contract"})
 def _binary(values: Floats, targets: Floats, weights: Floats, losses: Floats) -> None:
     """Fill in each row's loss, and overwrite its decision value with the loss's weighted slope."""
     for i in range(len(values)):
@@ -59,7 +59,7 @@ def _binary(values: Floats, targets: Floats, weights: Floats, losses: Floats) ->
         values[i] = ((1.0 if value > 0 else small) / (1 + small) - targets[i]) * weights[i]
 
 
-@kernel_with(fastmath={"contract"})
+@kernel_with(fastmath={"contract"}, no_cpython_wrapper=True)
 def _multinomial(values: Floats, targets: Floats, weights: Floats, losses: Floats) -> None:
     """Do as `_binary` does, for three or more classes."""
     n_classes, n_rows = values.shape
@@ -84,7 +84,7 @@ def _multinomial(values: Floats, targets: Floats, weights: Floats, losses: Float
             values[c, i] = (values[c, i] * total[i] - targets[c, i]) * weights[i]
 
 
-@kernel
+@kernel_with(no_cpython_wrapper=True)
 def loss_and_gradient(loss: Loss, coef: Floats, gradient: Floats) -> float:
     """Return the loss at the flattened ``coef``, and fill in ``gradient``."""
     n_classes, n_rows = loss.targets.shape

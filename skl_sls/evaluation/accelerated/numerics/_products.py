@@ -7,7 +7,7 @@ with the flips that come along, and equally good subsets would swap places betwe
 import numpy as np
 from numba import uintp
 
-from ...._kernel import kernel, kernel_with
+from ...._kernel import kernel_with
 from ...._types import Floats, Indices
 from ....search import NO_FLIP
 
@@ -42,7 +42,7 @@ def combine(weights: Floats, rows: Floats, index: Indices) -> Floats:
     return out[:height]
 
 
-@kernel
+@kernel_with(_nrt=False)
 def add_own_columns(
     values: Floats, gains: Floats, test: Floats, flips: Indices, places: Indices
 ) -> None:
