@@ -39,7 +39,7 @@ def count_answers(path):
     """Count the subsets of the search in a journal's whole lines."""
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
     records = [r for r in map(json.loads, lines) if r.get("tag", "").startswith("search")]
-    return sum(len(base64.b64decode(record["flips"])) // 4 for record in records)
+    return sum(len(base64.b64decode(record.get("flips", ""))) // 4 for record in records)
 
 
 def fit_and_report(selector, X, y, reported):

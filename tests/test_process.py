@@ -45,19 +45,19 @@ def test_a_change_lasts_until_the_last_of_two_overlapping_blocks_ends(change):
         assert state() == before
 
 
-def test_fits_whose_scorers_overlap_their_own_changes_leave_none_behind():
+def test_fits_whose_own_changes_overlap_from_the_start_leave_none_behind():
     first_in, second_in, first_out = (threading.Event() for _ in range(3))
 
     def fit(first):
-        def scorer(model, X, y):
+        def folds():
             assert first or first_in.wait(60)
             with warnings.catch_warnings(action="ignore"), threadpool_limits(1, user_api="blas"):
                 (first_in if first else second_in).set()
                 assert (second_in if first else first_out).wait(60)
             first_out.set()
-            return model.score(X, y)
+            yield range(0, len(X), 2), range(1, len(X), 2)
 
-        SLS4CFFSelector(GaussianNB(), scoring=scorer, cv=2, max_evals=1).fit(X, y)
+        SLS4CFFSelector(GaussianNB(), cv=folds(), accelerate=False, max_evals=1).fit(X, y)
 
     with threadpool_limits(2), ThreadPoolExecutor(2) as pool:
         before = state()

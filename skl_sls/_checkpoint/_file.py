@@ -34,7 +34,7 @@ class JournalFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._unwritten = bytearray()
-        self._warned = False
+        self._warned, self._found_size = False, 0
         self._synced = monotonic()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -83,6 +83,12 @@ class JournalFile:
                     yield json.loads(line)
         if end < self._file.seek(0, os.SEEK_END):
             self._file.truncate(end)
+        self._found_size = end
+
+    def undo_writes(self) -> None:
+        """Go back to what `records` found."""
+        self._unwritten.clear()
+        self._file.truncate(self._found_size)
 
     def begin_as(self, other: Path) -> None:
         """If this file is empty, fill it with what ``other`` holds so far."""

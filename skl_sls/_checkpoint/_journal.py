@@ -84,6 +84,8 @@ class FileJournal(Journal):
         timeout: float | None = None,
         optional: Collection[str] = (),
     ) -> None:
+        #: In a folder, problems that differ only in their code share a file, as its variants.
+        self._variant, self._warned = 1, False
         self._notes: dict[str, Any] = {}
         self._records: dict[str, list[Record]] = {}
         self._opened: dict[str, tuple[RecordedScores, Callable[[bytes], None]]] = {}
@@ -138,14 +140,6 @@ class FileJournal(Journal):
         self, tag: str, evaluator: Evaluator, n_bits: int
     ) -> tuple[RecordedScores, Callable[[bytes], None]]:
         if tag not in self._opened:
-            # A run that goes as the first did begins with the same tag.
-            if self._records and not self._opened and tag not in self._records:
-                warnings.warn(
-                    f"{self._file} has scores for {next(iter(self._records))!r} but none for "
-                    f"{tag!r}, which are computed afresh. Each evaluator and each set of folds "
-                    "uses its own scores alone.",
-                    stacklevel=2,
-                )
             valid = self._valid_tag(tag, evaluator, n_bits)
             records = self._records.pop(valid, [])
             # What made subsets fail may have been mended since.
@@ -159,23 +153,37 @@ class FileJournal(Journal):
         return self._opened[tag]
 
     def _valid_tag(self, tag: str, evaluator: Evaluator, n_bits: int) -> str:
-        """Return a tag whose scores ``evaluator`` bears out, or one that has none.
-
-        In a folder, problems that differ only in their code share a file, under numbered tags.
-        """
-        candidate, message = tag, ""
-        for number in count(2):
-            samples = scored_samples(self._records.get(candidate, []), n_bits)
-            change = changed_score(evaluator, samples)
-            if change is None:
+        """Return the tag of the first variant whose scores hold, or that has none."""
+        change = None
+        # Never back to an earlier one: some evaluators' scores would not show the difference.
+        while True:
+            valid = tag if self._variant == 1 else f"{tag} {self._variant}"
+            samples = scored_samples(self._records.get(valid, []), n_bits)
+            if (found := changed_score(evaluator, samples)) is None:
                 break
-            message = f"{self._file} holds the scores of another scorer or model: {change}."
+            change = f"{self._file} holds the scores of another scorer or model: {found}."
             if not self._in_folder:
-                raise ValueError(f"{message} {_ADVICE}")
-            candidate = f"{tag} {number}"
-        if message and not samples:
-            warnings.warn(f"{message} This fit starts afresh beside them.", stacklevel=2)
-        return candidate
+                self._file.undo_writes()
+                raise ValueError(f"{change} {_ADVICE}")
+            self._variant += 1
+        if valid not in self._records and (reason := change or self._why_unused(tag)):
+            self._warn(f"{reason} This fit starts afresh beside them.")
+        return valid
+
+    def _why_unused(self, tag: str) -> str | None:
+        purpose = tag.rsplit(" ", 2)[0] + " "
+        used, unused = (
+            any(other.startswith(purpose) for other in tags)
+            for tags in (self._opened, self._records)
+        )
+        if unused and not used and self._variant == 1:
+            return f"{self._file} holds the scores of another evaluator, or of other rows."
+        return None
+
+    def _warn(self, text: str) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(text, stacklevel=2)
 
 
 def _differences(

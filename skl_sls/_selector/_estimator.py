@@ -14,6 +14,7 @@ from .._checks import check_parameters, make_seed
 from .._clock import stopwatch, working_clock
 from .._cost_models import fit_linear
 from .._data import column_names, make_feature_map
+from .._process import fit_scope
 from .._public import public
 from .._types import Mask
 from ..evaluation import blank_the_rest, make_problem, make_router, read_columns
@@ -193,6 +194,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         self.verbose = verbose
         self.random_state = random_state
 
+    @fit_scope()
     def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
         """Search for the best subset of the columns of ``X``.
 

@@ -71,7 +71,7 @@ class Outcome:
                 "could not be selected. history_ has each one's reason; the commonest:"
                 + "".join(f"\n  {count} x {reason}" for count, reason in commonest),
                 FitFailedWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
 

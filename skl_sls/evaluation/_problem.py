@@ -31,6 +31,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from .._checks import nearest
 from .._data import as_table, clone, is_frame, library
+from .._process import no_warnings
 from .._types import Fold, Indices, Params
 from ._row_order import row_order
 from ._small_folds import are_too_small, own_scorer
@@ -130,7 +131,7 @@ def fresh_folds(problem: Problem, n_repeats: int, seed: int) -> list[Fold] | Non
     for state in np.random.SeedSequence(seed).generate_state(n_repeats):
         splitter = deepcopy(problem.shuffler)
         splitter.random_state = int(state)
-        with warnings.catch_warnings(action="ignore"):  # The first draw has shown them.
+        with no_warnings():  # The first draw has shown them.
             folds += _draw(splitter, problem.X, problem.y, problem.split_params)
     return folds
 

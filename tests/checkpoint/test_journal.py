@@ -96,8 +96,36 @@ def test_answers_are_found_by_subset_from_any_base(path):
 
 def test_tags_keep_objectives_apart(path):
     ask(path)
-    with pytest.warns(UserWarning, match="computed afresh"):
-        assert len(ask(path, tag="fresh folds")) == 5
+    assert len(ask(path, tag="fresh folds")) == 5
+
+
+def test_another_evaluator_starts_afresh_with_a_warning(path):
+    ask(path)
+    other = Table()
+    other.name = "other"
+    with Journal(path, PROBLEM) as journal, pytest.warns(UserWarning, match="another evaluator"):
+        rows(journal.recording("search", other)(BASE, ALL))
+    assert len(other.asked) == 5
+
+
+def test_a_refused_run_takes_back_what_it_wrote_first(path):
+    ask(path)
+    before = path.read_bytes()
+    with Journal(path, PROBLEM) as journal:
+        rows(journal.recording("probe", Table(TABLE / 2))(BASE, ALL))
+        with pytest.raises(ValueError, match="another scorer"):
+            rows(journal.recording("search", Table(TABLE / 2))(BASE, ALL))
+    assert path.read_bytes() == before
+
+
+@pytest.mark.filterwarnings("ignore:.*starts afresh")
+def test_in_a_folder_another_model_gets_no_answer_even_where_its_scores_agree(tmp_path):
+    for table in (TABLE, TABLE / 2):
+        unscored = Table(TABLE * 0)
+        with Journal(tmp_path, PROBLEM) as journal:
+            rows(journal.recording("search", Table(table))(BASE, ALL))
+            rows(journal.recording("importances", unscored)(BASE, ALL))
+        assert unscored.asked == [5, 4, 7, 1, 13]
 
 
 def test_a_timeout_is_tried_again_with_more_time(path):

@@ -1,6 +1,5 @@
 """Checks that a family can stand in for the estimator, and builds its model of each fold."""
 
-import warnings
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -14,6 +13,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.utils import assert_all_finite
 
 from ..._data import is_frame, take_columns
+from ..._process import no_warnings
 from ..._types import Floats, Indices, Mask
 from .._family import Family, FoldData, Unsupported
 from .._problem import Problem
@@ -85,7 +85,7 @@ class Preparation:
         y = np.tile(np.arange(3.0) if self._classes is None else self._classes, 3)
         X = np.random.default_rng(0).random((len(y), 2))
         params = {} if self._weights is None else {"sample_weight": np.ones(len(y))}
-        with warnings.catch_warnings(action="ignore"):
+        with no_warnings():
             clone(self._model).fit(
                 sparse.csr_matrix(X) if sparse.issparse(self._problem.X) else X, y, **params
             )

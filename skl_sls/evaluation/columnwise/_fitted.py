@@ -1,6 +1,5 @@
 """Fits the column-wise steps of an estimator on some rows."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 
 from ..._data import Cutter, as_numeric, clone, take_columns, take_rows
+from ..._process import no_warnings
 from ..._types import Floats, Indices, Mask
 from .._family import Unsupported
 from .._problem import Problem
@@ -80,7 +80,7 @@ def model_input(problem: Problem, rows: Indices, columns: Any) -> tuple[Any, Ind
         steps = unpack(problem.estimator, {}, 0)[:-1]
         for step in steps:
             check_columnwise(step.estimator)
-        with warnings.catch_warnings(action="ignore"):  # The evaluations show them.
+        with no_warnings():  # The evaluations show them.
             found = preprocess(problem, len(steps), mask, rows)
     except (Unsupported, ValueError, TypeError):
         return None

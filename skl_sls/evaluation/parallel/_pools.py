@@ -51,7 +51,7 @@ class Pool:
 
 
 class ThreadPool(Pool):
-    """Threads that call ``run``. Only an ``end`` function can stop the tasks under way."""
+    """Threads that call ``run``. Without an ``end`` function, abandoned tasks run to their end."""
 
     def __init__(
         self, size: int, run: Callable[[Task], Reply], end: Callable[[], None] | None = None
@@ -66,7 +66,7 @@ class ThreadPool(Pool):
         self._threads.shutdown(wait=False, cancel_futures=True)
         if self._end:
             self._end()
-        self._threads.shutdown()
+        self._threads.shutdown(wait=self._end is not None)
 
 
 class JoblibPool(Pool):
