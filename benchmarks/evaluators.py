@@ -18,7 +18,13 @@ from data import load
 from scipy import sparse
 from scipy.stats import gmean
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import (
+    ElasticNet,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -54,6 +60,7 @@ FAMILIES = {
     "linear_regression": (LinearRegression(), scale),
     "ridge": (Ridge(), scale),
     "ridge_classifier": (RidgeClassifier(), scale),
+    "elastic_net": (ElasticNet(0.01), scale),
     "lda": (LinearDiscriminantAnalysis(), scale),
     "knn": (KNeighborsClassifier(), scale),
     "knn_regressor": (KNeighborsRegressor(), scale),

@@ -63,7 +63,7 @@ class Preparation:
             raise Unsupported("a TransformedTargetRegressor holds a classifier")
         self._is_bare = all(for_target)
         if self._is_bare:
-            self._tests, self._shared = [test for _, test in problem.folds], dict[int, Any]()
+            self._tests, self._shared = [test for _, test in problem.folds], dict[Any, Any]()
             assert_all_finite(self._table[0], input_name="X")
         changed = _changed_settings(self._model)
         _check_settings(self._model, changed, family)

@@ -13,12 +13,10 @@ from scipy.linalg import lapack
 
 from ...._types import Floats, Indices
 from ..._family import Unsupported
-from ..numerics import Rows
+from ..numerics import Rows, runs
 
 #: A table is tall if it has this many rows for each column.
 _TALL = 2
-#: So many values are read at a time, which keeps them in the processor's cache.
-_RUN = 2**17
 
 
 class Centred(NamedTuple):
@@ -38,12 +36,6 @@ class _Summary(NamedTuple):
     weight: float
     means: Floats
     rows: Floats
-
-
-def runs(length: int, width: int, least: int = 1) -> Iterator[slice]:
-    """Cut ``length`` items, of ``width`` values each, into runs that fit in the cache."""
-    step = max(least, _RUN // max(width, 1))
-    return (slice(first, first + step) for first in range(0, length, step))
 
 
 def centred(X: Rows, Y: Floats, weights: Floats | None, *, centre: bool, exact: bool) -> Centred:

@@ -10,13 +10,11 @@ from numpy.typing import NDArray
 from ...._kernel import kernel
 from ...._types import Floats, Indices
 from ..._family import FoldData
-from ..numerics import Rows, combine
-from ._centring import centred, runs
+from ..numerics import Rows, combine, runs, stored_type
+from ._centring import centred
 
 #: The whole Gram matrix is kept up to this many columns, in all and for each training row.
 _GRAM_COLUMNS, _GRAM_COLUMNS_PER_ROW = 2048, 4
-#: More float32 test values than this stay in float32. Fewer are not worth compiling kernels for.
-_MANY_VALUES = 2**20
 
 
 class Answer(NamedTuple):
@@ -83,8 +81,7 @@ def regression_design(
     """Return the design for these targets, and the targets' means."""
     data = centred(Rows.of(fold.X_train), Y, weights, centre=centre, exact=exact)
     squares, moments = products(data.columns, fold.X_test.shape[1], data.Y)
-    dtype = fold.X_test.dtype if fold.X_test.size > _MANY_VALUES else float
-    test, extent = by_column(fold.X_test, data.X_means[0], dtype)
+    test, extent = by_column(fold.X_test, data.X_means[0], stored_type(fold.X_test))
     design = Design(
         columns=data.columns,
         Y=data.Y,

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...._types import Floats, Mask
-from ..._family import FoldData, Prediction, Unsupported
-from ..numerics import SKLEARN_VERSION, Rows, classify
+from ..._family import FoldData, Unsupported
+from ..numerics import SKLEARN_VERSION, Rows
 from ._centring import centred_by_class
 from ._design import Answer, Design, by_column, precision, products
-from ._least_squares import Count, LeastSquaresFamily
+from ._least_squares import Count, Decisions, LeastSquaresFamily
 
 # A direction between the classes with less than this share of the variance changes no value.
 _NEGLIGIBLE = 1e-14
@@ -61,7 +61,7 @@ class LDAFamily(LeastSquaresFamily):
         )
         self._prepare(design, np.ones(len(moments)))
 
-    def _respond(self, answer: Answer, count: Count) -> Prediction:
+    def _decide(self, answer: Answer, count: Count) -> Decisions:
         values, error = answer.values, answer.error.max(axis=1)
         if self._noisy.any():
             error[count(self._noisy) > 0] = np.inf
@@ -74,7 +74,7 @@ class LDAFamily(LeastSquaresFamily):
             between, values = values[:, :, :n_classes], values[:, :, n_classes:].copy()
             offsets = logs - between.diagonal(axis1=1, axis2=2) / 2
             error[self._drops_a_direction(between)] = np.inf
-        return classify(values, offsets, self._margin * (error + 1), self._response)
+        return Decisions(values, offsets, self._margin * (error + 1))
 
     def _drops_a_direction(self, between: Floats) -> Mask:
         """Tell where scikit-learn cuts off a faint direction in which the class means differ."""

@@ -2,17 +2,21 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from ...._types import Floats, Indices, Mask
 from ....search import ITSELF, NO_FLIP
-from ..._family import Family, Prediction, joined
+from ..._family import Family, Prediction, Response, joined
+from ..numerics import classify, leads
 from ._cholesky import Dual, Primal
 from ._design import Answer, Design, Gram
 from ._spectral import Spectral
 
 _FLOAT32_TOLERANCE = 1e-4
+#: The margin is so cautious that at most one in this many rows within it gets another label.
+_WITHIN_MARGIN = 10
 # A batch of values this large is still in the processor's cache when it is read again.
 _BATCH_BYTES = 2**22
 _MIN_BATCH = 16
@@ -22,11 +26,22 @@ _MIN_BATCH = 16
 Count = Callable[[Mask], Indices]
 
 
+class Decisions(NamedTuple):
+    """A model's values are ``values + offsets``, give or take the flip's ``margin``."""
+
+    #: By flip, target and test row; by flip and target; and by flip.
+    values: Floats
+    offsets: Floats
+    margin: Floats
+
+
 class LeastSquaresFamily(Family):
     """A model whose answers follow from the values of a `Design` on the test rows."""
 
     reads_rows = True
     flips_blocks = True
+    #: None for a regressor.
+    _response: Response | None
 
     def _prepare(self, design: Design, scale: Floats) -> None:
         """Set up for ``design``, where each target's errors count relative to its ``scale``."""
@@ -59,9 +74,9 @@ class LeastSquaresFamily(Family):
     def predict(self, flips: Indices) -> Prediction:
         """Predict for the base with each flip in turn."""
         if len(flips) <= self._batch:
-            return self._predict_batch(flips)
+            return self._respond(self._decisions(flips))
         starts = range(0, len(flips), self._batch)
-        return joined([self._predict_batch(flips[at : at + self._batch]) for at in starts])
+        return joined([self.predict(flips[at : at + self._batch]) for at in starts])
 
     def predict_subset(self, mask: Mask) -> Prediction:
         """Predict for one subset."""
@@ -87,9 +102,16 @@ class LeastSquaresFamily(Family):
             changes = [kind[block].sum() * (1 - 2 * base[block[0]]) for block in blocks]
             return np.count_nonzero(base & kind) + np.array(changes)
 
-        return self._respond(Answer(values, error), count)
+        return self._respond(self._decide(Answer(values, error), count))
 
-    def _predict_batch(self, flips: Indices) -> Prediction:
+    def undecided(self) -> Mask | None:
+        """Return the test rows whose labels rounding decides."""
+        if self._response != "predict":
+            return None
+        (values,), (offsets,), (margin,) = self._decisions(ITSELF)
+        return leads(values + offsets[:, None]) <= margin
+
+    def _decisions(self, flips: Indices) -> Decisions:
         values, error = self._solver.solve(flips)
         within = error <= self._max_error
         if np.count_nonzero(within) < within.size:
@@ -103,8 +125,14 @@ class LeastSquaresFamily(Family):
             changes = np.where(self._base[flips], -1, flips != NO_FLIP) * kind[flips]
             return np.count_nonzero(self._base & kind) + changes
 
-        return self._respond(Answer(values, error), count)
+        return self._decide(Answer(values, error), count)
 
     @abstractmethod
-    def _respond(self, answer: Answer, count: Count) -> Prediction:
-        """Turn the design's values into the estimator's response."""
+    def _decide(self, answer: Answer, count: Count) -> Decisions:
+        """Turn the design's values into the estimator's."""
+
+    def _respond(self, decisions: Decisions) -> Prediction:
+        assert self._response is not None
+        # Among thousands of rows in float32, some always lie within the margin.
+        spare = int(_WITHIN_MARGIN * self.tolerance * decisions.values.shape[2])
+        return classify(*decisions, self._response, spare)

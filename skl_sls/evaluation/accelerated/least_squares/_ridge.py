@@ -9,9 +9,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from ...._types import Floats, Mask
 from ..._family import UNSURE, FoldData, Prediction, Unsupported
-from ..numerics import SKLEARN_VERSION, classify, combine
+from ..numerics import SKLEARN_VERSION, combine
 from ._design import Answer, precision, regression_design
-from ._least_squares import Count, LeastSquaresFamily
+from ._least_squares import Count, Decisions, LeastSquaresFamily
 from ._sparse import stopped_coefficients
 
 #: For a sparse matrix: about how far, in units of ``tol``, rounding moves the solver's result.
@@ -64,15 +64,16 @@ class RidgeFamily(LeastSquaresFamily):
             return UNSURE
         values = combine(coef, design.test, columns)[None]
         margin = _SPARSE_SCATTER * self._tol if values.shape[2] < _MANY_ROWS else 1e-9
-        return self._finish(values, np.array([margin]))
+        return self._respond(Decisions(values, self._intercept[None], np.array([margin])))
 
-    def _respond(self, answer: Answer, count: Count) -> Prediction:
-        return self._finish(answer.values, self._margin * (answer.error.max(axis=1) + 1))
+    def _decide(self, answer: Answer, count: Count) -> Decisions:
+        offsets = np.repeat(self._intercept[None], len(answer.values), axis=0)
+        return Decisions(answer.values, offsets, self._margin * (answer.error.max(axis=1) + 1))
 
-    def _finish(self, values: Floats, margin: Floats) -> Prediction:
+    def _respond(self, decisions: Decisions) -> Prediction:
         if self._response is not None:
-            offsets = np.repeat(self._intercept[None], len(values), axis=0)
-            return classify(values, offsets, margin, self._response)
+            return super()._respond(decisions)
+        values, _, margin = decisions
         values += self._intercept[:, None]
         return Prediction(
             values[:, 0] if self._flat else values.transpose(0, 2, 1), margin == np.inf

@@ -16,7 +16,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from ...._types import Floats, Indices, Mask
 from ....search import ITSELF, NO_FLIP
 from ..._family import Family, FoldData, Prediction, Unsupported
-from ..numerics import SKLEARN_VERSION, classify, combine
+from ..numerics import SKLEARN_VERSION, Rows, classify, combine, leads, runs, stored_type
 from ._lbfgs import NO_PRECONDITIONER, minimize
 from ._log_loss import Loss
 from ._newton import Newton, probabilities
@@ -59,7 +59,7 @@ class LogisticFamily(Family):
         "warm_start": None,
     }
     tolerance = 1e-2
-    same_when_sparse = True
+    same_when_sparse = reads_rows = True
 
     def __init__(self, estimator: Any, fold: FoldData) -> None:
         if estimator.max_iter < 1:
@@ -68,8 +68,9 @@ class LogisticFamily(Family):
         self._response, self._memory = fold.response, fold.memory
         self._single = fold.X_train.dtype == np.float32 and SKLEARN_VERSION >= (1, 9)
         self._least_blur = _FLOAT32_BLUR if self._single else 0.0
-        self._train = np.array(fold.X_train.T, float, order="C")
-        self._test = np.array(fold.X_test.T, float, order="C")
+        X = Rows.of(fold.X_train)
+        self._by_column, self._rows = X.transposed(), X.rows
+        self._test = np.array(fold.X_test.T, stored_type(fold.X_test), order="C")
         self._few_rows = len(fold.X_test) < _MANY_ROWS
         self._fit_intercept = estimator.fit_intercept
         n_classes = fold.y_train.max() + 1
@@ -94,15 +95,18 @@ class LogisticFamily(Family):
         self._fit_base(mask)
         if not self._follows:
             self._plan()
-        return self.predict(ITSELF)
+        prediction = self.predict(ITSELF)
+        del self._loss  # It holds a copy of the subset's columns.
+        return prediction
 
     def _fit_base(self, base: Mask) -> None:
         self._columns = columns = base.nonzero()[0]
         self._places = np.full(len(base) + 1, -1, dtype=np.intp)
         self._places[columns] = np.arange(len(columns))
-        size, n_rows = len(columns), self._train.shape[1]
+        size, n_rows = len(columns), len(self._rows)
         rows = np.full((size + 1, n_rows), float(self._fit_intercept))
-        rows[:size] = self._train[columns]
+        for run in runs(size, self._by_column.shape[1]):
+            rows[:size][run] = self._by_column[columns[run]].take(self._rows, axis=1)
         penalty = np.full(size + 2, self._strength)
         penalty[size] = 0 if self._fit_intercept else 1
         self._loss = Loss(rows, np.zeros(n_rows), size + 1, penalty, self._targets, self._weights)
@@ -156,11 +160,7 @@ class LogisticFamily(Family):
         """Return the test rows whose labels depend on just where the solver stops."""
         if self._response != "predict":
             return None
-        values = self._values(self._stopped, NO_FLIP)
-        margins = (
-            np.abs(values[0]) if len(values) == 1 else np.diff(np.sort(values, 0)[-2:], 1, 0)[0]
-        )
-        return margins < 4 * self._blur
+        return leads(self._values(self._stopped, NO_FLIP)) < 4 * self._blur
 
     def _fit(self, flip: int) -> tuple[Floats, float]:
         """Return the coefficients and their blur, which is infinite if they are of no use."""
@@ -168,7 +168,8 @@ class LogisticFamily(Family):
         if flip == NO_FLIP:
             return self._stopped if newton is None else newton.coef, self._blur
         if place < 0:
-            loss = self._loss._replace(own=self._train[flip], idle=-1)
+            own = self._by_column[flip][self._rows].astype(float, copy=False)
+            loss = self._loss._replace(own=own, idle=-1)
         else:
             loss = self._loss._replace(idle=place)
         if newton is not None:

@@ -8,14 +8,16 @@ from ...._types import Floats, Indices, Mask
 from ..._family import Prediction, Response
 
 
-def classify(values: Floats, offsets: Floats, error: Floats, response: Response) -> Prediction:
+def classify(
+    values: Floats, offsets: Floats, error: Floats, response: Response, spare: int = 0
+) -> Prediction:
     """Respond as a classifier whose decision values are ``values + offsets``, give or take.
 
     ``values`` is by flip, class and row, with one class for two, and ``offsets`` by flip and class.
-    A flip's labels are unsure if its ``error`` could change one.
+    A flip's labels are unsure if its ``error`` could change more than ``spare`` of them.
     """
     if response == "predict":
-        return Prediction(*_labels(values, offsets, error))
+        return Prediction(*_labels(values, offsets, error, spare))
     values += offsets[:, :, None]
     if values.shape[1] > 1:
         if response == "predict_proba":
@@ -29,35 +31,39 @@ def classify(values: Floats, offsets: Floats, error: Floats, response: Response)
     return Prediction(values, ~np.isfinite(error))
 
 
+def leads(values: Floats) -> Floats:
+    """Return by how much each row's class wins, from decision values by class and row."""
+    return np.abs(values[0]) if len(values) == 1 else np.diff(np.sort(values, 0)[-2:], 1, 0)[0]
+
+
 @kernel
-def _labels(values: Floats, offsets: Floats, error: Floats) -> tuple[Indices, Mask]:
-    """Return the winning classes, and for each flip whether some win is within its error."""
+def _labels(values: Floats, offsets: Floats, error: Floats, spare: int) -> tuple[Indices, Mask]:
+    """Return the winning classes, and for each flip whether too many wins are within its error."""
     n_flips, n_values, n_rows = values.shape
     labels = np.empty((n_flips, n_rows), dtype=np.intp)
     unsure = np.empty(n_flips, dtype=np.bool_)
-    best = np.empty(n_rows)
+    best, second = np.empty(n_rows), np.empty(n_rows)
     for f in range(n_flips):
         winners, limit = labels[f], error[f]
-        # Comes to one for each row just if every row has a clear winner.
-        count = 0
+        # How many rows have a winner that leads by more than the limit.
+        n_clear = 0
         if n_values == 1:
             offset, row = offsets[f, 0], values[f, 0]
             for i in range(n_rows):
                 winners[i] = row[i] + offset > 0
-                count += abs(row[i] + offset) > limit
+                n_clear += abs(row[i] + offset) > limit
         else:
             for i in range(n_rows):
-                best[i], winners[i] = -np.inf, 0
+                best[i], second[i], winners[i] = -np.inf, -np.inf, 0
             for c in range(n_values):
                 offset, row = offsets[f, c], values[f, c]
                 for i in range(n_rows):
-                    value, leader = row[i] + offset, best[i]
+                    value, leader, runner_up = row[i] + offset, best[i], second[i]
+                    loser = leader if value > leader else value
+                    second[i] = runner_up if runner_up > loser else loser
                     best[i] = value if value > leader else leader
-            for c in range(n_values):
-                offset, row = offsets[f, c], values[f, c]
-                for i in range(n_rows):
-                    close = best[i] - (row[i] + offset) <= limit
-                    winners[i] += c if close else 0
-                    count += close
-        unsure[f] = count != n_rows
+                    winners[i] = c if value > leader else winners[i]
+            for i in range(n_rows):
+                n_clear += best[i] - second[i] > limit
+        unsure[f] = n_rows - n_clear > spare
     return labels, unsure

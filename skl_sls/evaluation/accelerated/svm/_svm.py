@@ -84,10 +84,9 @@ class SVMFamily(Family):
 
         self._means = fold.X_train.mean(axis=0, dtype=float)
         self._variances = fold.X_train.var(axis=0, dtype=float)
-        self._X = np.vstack([fold.X_train[used], fold.X_test], dtype=float)
-        if estimator.kernel == "rbf":
-            # Distances from inner products lose digits far from the origin.
-            self._X -= self._means
+        self._X = np.vstack([fold.X_train[used], fold.X_test])
+        # Distances from inner products lose digits far from the origin.
+        self._origin = self._means * (estimator.kernel == "rbf")
         n_train = len(self._y)
         self._train, self._test = np.split(np.arange(len(self._X)), [n_train])
         self._most_rows = int((fold.memory / 8) ** 0.5)
@@ -116,7 +115,7 @@ class SVMFamily(Family):
         self._base = base.copy()
         self._rows = self._train
         self._products: Floats | None = None
-        Z = self._X[:, base]
+        Z = self._columns(base)
         self._norms = np.einsum("ij,ij->i", Z, Z)
         if len(self._train) > _MANY_ROWS:
             self._rows = self._first_rows()
@@ -151,6 +150,9 @@ class SVMFamily(Family):
         most[winners] = fewest[winners]
         return most.argmax(axis=1) != winners[1]
 
+    def _columns(self, columns: Mask | int) -> Floats:
+        return np.subtract(self._X[:, columns], self._origin[columns], dtype=float)
+
     def _votes(self, first_wins: Mask, second_wins: Mask) -> Floats:
         classes = np.eye(self._n_classes)
         return first_wins @ classes[self._pairs[:, 0]] + second_wins @ classes[self._pairs[:, 1]]
@@ -176,7 +178,7 @@ class SVMFamily(Family):
         mask, n_train = flipped(self._base, flip), len(self._train)
         if (kernel := self._kernel(mask)) is None:
             return None
-        column, sign = self._X[:, flip].copy(), 0.0 if flip == NO_FLIP else 2.0 * mask[flip] - 1
+        column, sign = self._columns(flip), 0.0 if flip == NO_FLIP else 2.0 * mask[flip] - 1
         # Taking away a column that dwarfs the others would cancel their digits.
         if self._products is not None and -sign * (column @ column) <= 0.99 * self._norms.sum():
             values = kernel.after_flip(self._products, self._norms, column, sign)
@@ -184,7 +186,7 @@ class SVMFamily(Family):
             if fit is None:
                 return None
             return values[n_train:, fit.support] @ fit.coefficients + fit.intercepts
-        Z = self._X[:, mask]
+        Z = self._columns(mask)
         subset = _Subset(Z, np.einsum("ij,ij->i", Z, Z), kernel)
         fit, rows = self._narrow(subset, self._rows)
         if fit is None and len(rows) <= self._most_rows:
