@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import example, given, settings, strategies as st
 from scipy import sparse
 from sklearn import preprocessing as pre
 from sklearn.base import clone, is_classifier
@@ -156,6 +156,7 @@ MODELS = [
 
 @settings(max_examples=15, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6))
+@example(139)  # An inner ColumnTransformer is left without output.
 def test_random_nests_score_as_cross_val_score_does(seed):
     rng = np.random.default_rng(seed)
     X, y = mixed_table(seed)
@@ -206,7 +207,9 @@ def test_random_nests_score_as_cross_val_score_does(seed):
     base = rng.permutation(7) < rng.integers(3, 6)
     compared = [NO_FLIP, rng.choice(np.flatnonzero(base)), rng.choice(np.flatnonzero(~base))]
     scoring = "neg_log_loss" if labels else None
-    check(build, X, y, base, tolerance, scoring=scoring, max_refits=1, compared=compared)
+    # On unscaled columns, rounding steers this solver.
+    share = 1 if type(model) is LogisticRegression else 0.67
+    check(build, X, y, base, tolerance, scoring=scoring, max_refits=share, compared=compared)
 
 
 BASE = [1, 1, 0, 1, 1, 0, 0]

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from ..._kernel import kernel
 from ..._types import Floats
 from .._family import Response
-
-Scores = Callable[[NDArray[Any]], Floats]
+from ..refit import Scores, accuracy, r2, row_means, share_right, squared_errors
 
 #: Decision values this close, relative to the largest, come from equal rows: an update leaves
 #: rounding noise between rows that differ only in a column that it removed.
@@ -53,22 +52,8 @@ class Truth(NamedTuple):
         support = self.support()
         return len(support) == self.n_classes and bool(support.all())
 
-    def mean(self, rows: NDArray[Any]) -> Floats:
-        """Average over test rows, adding in NumPy's order for one subset, whatever the layout."""
-        if self.weights is None:
-            return np.ascontiguousarray(rows).sum(axis=1, dtype=np.float64) / len(self.y)
-        return np.multiply(rows, self.weights, order="C").sum(axis=1) / self.weights.sum()
 
-
-@kernel
-def _share_right(labels: NDArray[Any], y: NDArray[np.int32]) -> Floats:
-    shares = np.empty(len(labels))
-    for subset in range(len(labels)):
-        right = 0
-        for row in range(len(y)):
-            right += labels[subset, row] == y[row]
-        shares[subset] = right / len(y)
-    return shares
+_share_right = kernel(share_right)
 
 
 @kernel
@@ -107,10 +92,7 @@ def _area(
 
 
 def _accuracy(truth: Truth) -> Scores:
-    if truth.weights is not None:
-        return lambda labels: truth.mean(labels == truth.y)
-    y = truth.y.astype(np.int32)
-    return lambda labels: _share_right(labels, y)
+    return accuracy(truth.y.astype(np.int32), truth.weights, _share_right)
 
 
 def _balanced_accuracy(truth: Truth) -> Scores:
@@ -190,17 +172,14 @@ def _neg_log_loss(truth: Truth) -> Scores | None:
         else:
             right = values[:, rows, truth.y]
         eps = np.finfo(values.dtype).eps
-        return truth.mean(np.log(right.clip(eps, 1 - eps)))
+        return row_means(np.log(right.clip(eps, 1 - eps)), truth.weights)
 
     return scores
 
 
 def _neg_mse(truth: Truth) -> Scores:
-    def scores(values: NDArray[Any]) -> Floats:
-        errors = values - truth.y
-        return -truth.mean(np.square(errors, out=errors))
-
-    return scores
+    errors, total = squared_errors(truth.y, truth.weights), truth.row_weights().sum()
+    return lambda values: -errors(values) / total
 
 
 def _neg_rmse(truth: Truth) -> Scores:
@@ -211,17 +190,9 @@ def _neg_rmse(truth: Truth) -> Scores:
 def _neg_mae(truth: Truth) -> Scores:
     def scores(values: NDArray[Any]) -> Floats:
         errors = values - truth.y
-        return -truth.mean(np.abs(errors, out=errors))
+        return -row_means(np.abs(errors, out=errors), truth.weights)
 
     return scores
-
-
-def _r2(truth: Truth) -> Scores | None:
-    neg_mse = _neg_mse(truth)
-    variance = -neg_mse(truth.mean(truth.y[None])[:, None])[0]
-    if len(truth.y) < 2 or variance == 0:
-        return None
-    return lambda values: 1 + neg_mse(values) / variance
 
 
 _Table = dict[str, Callable[[Truth], Scores | None]]
@@ -242,7 +213,7 @@ OF_CONFIDENCES: _Table = {
     "neg_log_loss": _neg_log_loss,
 }
 OF_VALUES: _Table = {
-    "r2": _r2,
+    "r2": lambda truth: r2(truth.y, truth.weights),
     "neg_mean_squared_error": _neg_mse,
     "neg_root_mean_squared_error": _neg_rmse,
     "neg_mean_absolute_error": _neg_mae,

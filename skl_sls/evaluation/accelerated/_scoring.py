@@ -13,7 +13,8 @@ from ..._types import Floats, Indices, Mask
 from .._family import Response, Unsupported
 from .._problem import Problem
 from .._row_scores import RowMetric, row_metric
-from ._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES, Scores, Truth
+from ..refit import Scores
+from ._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES, Truth
 
 #: The relative change in a prediction that rounding alone can explain.
 _ROUNDING = 1e-11

@@ -35,6 +35,8 @@ class Tracer:
             found = sources[self._single(step, X, output.shape[1], sources)]
         if len(found) != output.shape[1]:
             raise Unsupported(f"the outputs of {type(step).__name__} cannot be traced")
+        # The next step would refuse a table without columns.
+        self.conditions.require(sources, found)
         return found
 
     def _run(self, step: Any, X: Any, sources: Indices) -> tuple[Any, Indices]:
@@ -97,16 +99,12 @@ class Tracer:
         if kind is preprocessing.KBinsDiscretizer and step.encode != "ordinal":
             return every.repeat(step.n_bins_)
         if kind is MissingIndicator:
-            positions = step.features_
-        elif kind is SimpleImputer:
+            return step.features_
+        if kind is SimpleImputer:
             kept = every[step.keep_empty_features | ~pd.isna(step.statistics_)]
             self._has_dropped |= len(kept) < len(every)
-            positions = np.append(kept, step.indicator_.features_) if step.add_indicator else kept
-        else:
-            return every.repeat(width // len(every))
-        # The next step would refuse a table without columns.
-        self.conditions.require(sources, sources[positions])
-        return positions
+            return np.append(kept, step.indicator_.features_) if step.add_indicator else kept
+        return every.repeat(width // len(every))
 
 
 def column_types(X: Any) -> list[Any]:

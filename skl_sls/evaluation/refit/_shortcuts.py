@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -19,6 +20,7 @@ from sklearn.tree import (
 )
 
 from .._problem import Problem
+from ._plain_metrics import accuracy, r2
 
 #: Takes the true targets, the predictions and the weights or None.
 Metric = Callable[[Any, Any, Any], float]
@@ -73,26 +75,17 @@ def direct_metric(problem: Problem) -> Metric | None:
         elif method is RegressorMixin.score:
             scoring = "r2"
     if scoring == "accuracy" and is_classifier(last):
-        return _accuracy
-    return _r2 if scoring == "r2" and np.asarray(problem.y).dtype.kind in "fiu" else None
+        return partial(_score, accuracy)
+    is_r2 = scoring == "r2" and np.asarray(problem.y).dtype.kind in "fiu"
+    return partial(_score, r2) if is_r2 else None
 
 
-def _accuracy(truth: Any, predicted: Any, weights: Any) -> float:
-    hits = truth == predicted.reshape(truth.shape)
-    if weights is None:
-        return np.count_nonzero(hits) / len(hits)
-    return float(np.average(hits, weights=np.asarray(weights)))
-
-
-def _r2(truth: Any, predicted: Any, weights: Any) -> float:
-    """Return NaN in the special cases, which are the scorer's to decide."""
-    if predicted.dtype != np.float64 or truth.dtype.itemsize < 8 or len(truth) < 2:
-        return np.nan
-    weights = None if weights is None else np.asarray(weights)
-    factor = 1.0 if weights is None else weights
-    residual = np.sum(factor * (truth - predicted.reshape(truth.shape)) ** 2)
-    total = np.sum(factor * (truth - np.average(truth, weights=weights)) ** 2)
-    return float(1 - residual / total) if total else np.nan
+def _score(metric: Any, truth: Any, predicted: Any, weights: Any) -> float:
+    """Return NaN in the cases that are the scorer's to decide."""
+    if metric is r2 and (predicted.dtype != np.float64 or truth.dtype.itemsize < 8):
+        return np.nan  # scikit-learn would add up in less precision.
+    scores = metric(truth, None if weights is None else np.asarray(weights))
+    return float(scores(predicted.reshape(1, len(truth)))[0]) if scores else np.nan
 
 
 def is_plain_tree(problem: Problem) -> bool:

@@ -11,6 +11,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from skl_sls import SLS4CFFSelector
+from skl_sls._data import make_feature_map
+from skl_sls.evaluation import Request, make_problem, open_evaluator
 from skl_sls.evaluation.accelerated._families import FAMILIES
 from skl_sls.evaluation.accelerated._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES
 
@@ -58,7 +60,35 @@ def test_long_walks(check_walk, make_table, name, scoring):
         steps=40 if name in ITERATIVE else 200,
         checks=1,
         seed=rng,
+        max_refits=0.2 if name == "LogisticRegression" else 0.02,
     )
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_nested_subsets_get_the_part_scores_of_a_refit(make_table, name):
+    model = CLASSES[name]()
+    # Columns that Lasso keeps, and a support vector machine's optimum rather than a point near it.
+    model.set_params(
+        **{"Lasso": {"alpha": 0.05}, "SVC": {"tol": 1e-9}, "SVR": {"tol": 1e-9}}.get(name, {})
+    )
+    X, y = make_table(n_rows=400, n_classes=2 if is_classifier(model) else None)
+    X = np.abs(X) if get_tags(model).input_tags.positive_only else X
+    scorings = ["r2", "neg_mean_absolute_error"]
+    if is_classifier(model):
+        y, scorings = np.array(["no", "yes"])[y], ["accuracy", "roc_auc"]
+    features = make_feature_map(8, None, feature_groups=[[0, 5]])
+    requests = [Request(np.arange(7) < size, fold) for fold in (0, 1) for size in (1, 3, 7)]
+    for scoring in scorings:
+        problem = make_problem(model, X, y, cv=2, scoring=scoring, groups=np.arange(400) % 90)
+        with (
+            open_evaluator(problem, features, accelerated=True) as fast,
+            open_evaluator(problem, features, accelerated=False) as plain,
+        ):
+            pairs = zip(fast.score_each(requests), plain.score_each(requests), strict=True)
+            for ours, real in pairs:
+                assert ours.part_scores.sum() == pytest.approx(ours.score)
+                np.testing.assert_allclose(ours.part_scores, real.part_scores, atol=1e-9)
+            assert fast._inner.n_refits == 0
 
 
 @pytest.mark.parametrize("name", [name for name in CLASSES if name not in ITERATIVE])

@@ -1,12 +1,16 @@
 """The ridge and LDA families against scikit-learn, value by value."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 from sklearn.base import clone, is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 
+from skl_sls.evaluation import Request, accelerate, make_problem
 from skl_sls.evaluation._family import FoldData, Unsupported
 from skl_sls.evaluation.accelerated._families import find_family
 from skl_sls.search._objective import NO_FLIP, flipped
@@ -90,11 +94,13 @@ def test_awkward_columns_are_answered_without_refitting(model, kind):
 
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.sampled_from(MODELS), st.sampled_from(KINDS), st.integers(0, 999), st.integers(2, 4))
-def test_any_base_is_answered_rightly_or_not_at_all(model, kind, seed, n_classes):
+def test_any_base_is_answered_rightly_and_seldom_declined(model, kind, seed, n_classes):
     X, signal = table(kind, seed)
     rng = np.random.default_rng(seed)
     family, real = build(model, X, signal, n_classes=n_classes, ranked=seed % 2 == 0)
-    compare(family, real, rng.random(X.shape[1]) < rng.random())
+    # Only LDA has subsets without an answer: those of nothing but constant columns.
+    limit = 0.5 if kind == "constant" and type(model) is LDA else 0.1
+    assert compare(family, real, rng.random(X.shape[1]) < rng.random()) <= limit
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
@@ -170,6 +176,68 @@ def test_no_bit_depends_on_the_path_the_batch_or_the_memory(model, kind):
         fresh.move(base)
         walked.move(base)
         np.testing.assert_array_equal(walked.predict(flips).values, fresh.predict(flips).values)
+
+
+@pytest.mark.parametrize("kind", ["plain", "square"])
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_blocks_are_added_and_removed_whole(model, kind):
+    X, signal = table(kind)
+    family, real = build(model, X, signal)
+    base, blocks = np.arange(X.shape[1]) < 5, [np.array([0, 2, 3]), np.array([6, 7, 9])]
+    family.move(base)
+    values, unsure = family.predict_blocks(blocks)
+    assert not unsure.any()
+    for block, ours in zip(blocks, values, strict=True):
+        np.testing.assert_allclose(ours, real(base ^ np.isin(range(len(base)), block)), atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["one-hot", "scales", "wide"])
+@pytest.mark.parametrize(
+    "model",
+    [Lasso(0.05), ElasticNet(0.02, l1_ratio=0.2, positive=True), Lasso(0.1, fit_intercept=False)],
+    ids=repr,
+)
+def test_lasso_and_elastic_net(model, kind):
+    X, signal = table(kind)
+    weights = np.random.default_rng(1).integers(0, 4, len(X) - N_TEST).astype(float)
+    assert compare(*build(model, X, signal, weights=weights), most(X)) == 0
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        3,
+        RepeatedKFold(n_splits=3, n_repeats=2),
+        ShuffleSplit(3, test_size=0.2),
+        TimeSeriesSplit(3),
+        [(np.r_[:60, :30], np.r_[60:90]), (np.r_[60:90, :30], np.r_[30:60, 30:40])],
+    ],
+    ids=lambda cv: type(cv).__name__,
+)
+@pytest.mark.parametrize("model", [LinearRegression(), RidgeClassifier(class_weight="balanced")])
+def test_folds_that_share_their_parts(check_walk, model, cv):
+    X, y = table("plain")
+    # Taking the test rows' products off the whole table's would leave no digit of this column.
+    X[0, 0] = 1e9 if cv == 3 and is_classifier(model) else 0
+    y, scoring = (y > 1, "roc_auc") if is_classifier(model) else (y, None)
+    check_walk(model, X, y, cv=cv, scoring=scoring, steps=1, checks=1, seed=1, max_refits=0.34)
+
+
+@pytest.mark.parametrize(("shape", "n_copies"), [((140_000, 40), 2), ((100, 60_000), 6)])
+def test_a_big_table_needs_no_copy_for_each_fold(reference_scores, shape, n_copies):
+    X = np.random.default_rng(0).random(shape, dtype=np.float32)
+    problem, mask = make_problem(Ridge(), X, X[:, 0] + X[:, 39] ** 2), np.arange(shape[1]) < 30
+    requests = [Request(each, fold) for each in (mask, mask | True) for fold in range(5)]
+    list(accelerate(problem).score_each(requests[::5]))  # Compiling takes memory too.
+    tracemalloc.start()
+    try:
+        evaluator = accelerate(problem)
+        scores = [result.score for result in evaluator.score_each(requests)]
+        assert tracemalloc.get_traced_memory()[1] < n_copies * X.nbytes
+    finally:
+        tracemalloc.stop()
+    assert evaluator.n_refits == 0
+    np.testing.assert_allclose(scores[:5], reference_scores(problem, mask), atol=1e-4)
 
 
 def test_a_tied_label_is_unsure():

@@ -22,7 +22,7 @@ Labels = NDArray[np.int32]
 
 #: Rows are taken this many at a time, so that their sums stay in the first-level cache.
 _TILE = 256
-#: The error in a log probability that is let pass.
+#: The largest rounding error that is accepted in a log probability.
 _LOG_ERROR = 1e-10
 #: A class that costs this much more than the best has less than 1e-17 of its probability.
 _NEGLIGIBLE = 40.0
@@ -183,7 +183,7 @@ def gaussian_move(
             epsilon = max(epsilon, epsilons[column])
     afresh = epsilon != state[0] or n_changes >= len(chosen)
     if not afresh:
-        # Beyond this, the errors in ``low`` would have errors that matter.
+        # In a sum this large, ``low`` has rounding errors of its own that matter.
         for label in range(len(offsets)):
             for row in range(sums.shape[2]):
                 afresh |= not sums[0, label, row] < 1e15

@@ -38,7 +38,7 @@ class _DiscreteFamily(BayesFamily):
         self._table = np.ascontiguousarray(self._table)
         self._prior_cost = -self._log_prior
         self._steepest = float(np.abs(self._table[0]).max())
-        # Labels can afford a wide margin, which also covers last-bit differences behind a scaler.
+        # For labels the margin is wider, to cover inputs that a scaler has rounded differently.
         self._rounding = 1e-13 if self._wants_labels else 1e-15
         self._ranked = fold.ranked
 

@@ -207,8 +207,8 @@ def _truncated_solutions(
             lifted[a] = np.copysign(np.sqrt(weights[a + 1]), along[f, a])
             lifted[a] *= 1.0 if remove else singular[a]
         if remove:
-            # The removed column's unit vector sticks out of the base's singular vectors only if
-            # the base is wide. Work with the part that does.
+            # With more columns than rows, the base's singular vectors do not span the removed
+            # column's unit vector. Use the part that they leave out.
             for t in range(n_targets):
                 own_moments[f, t] = (own_moments[f, t] - dot(moments[t], along[f])) * wide
         largest = smallest = worst = np.nan

@@ -5,6 +5,8 @@ where it stops. So each base is fitted with the solver's own steps. If they end 
 the neighbours get their optima by Newton steps from the base's. If not, or if the test rows are so
 few that each label counts, they get the solver's own steps too. A long run of those steps magnifies
 rounding, and where that changes the answer, the real estimator is asked.
+
+A fit's *blur* is how far its decision values may be from the real estimator's.
 """
 
 from contextlib import suppress
@@ -78,7 +80,7 @@ class LogisticFamily(Family):
         self._targets = (fold.y_train == coded[:, None]).astype(float)
         weights = _weights(estimator, fold)
         self._weights = weights / weights.sum()
-        # The same problem, but for rounding.
+        # Weights that differ in their last bits, to see how far rounding moves the result.
         self._twin_weights = self._weights * (1 + 2.0**-50)
         penalised = getattr(estimator, "penalty", "l2") is not None
         # From scikit-learn 1.10, C counts only if it is set.

@@ -8,7 +8,7 @@ from ...._types import Floats
 from ._lbfgs import Preconditioner, minimize
 from ._log_loss import Loss
 
-# The last step is then taken unchecked, which leaves less than scikit-learn's solver does.
+# Stop at this Newton decrement. One more step then ends nearer the optimum than scikit-learn does.
 _DECREMENT = 1e-3
 _MAX_STEPS = 50
 # An added column is like the base's if its curvatures are within this factor of their range.
@@ -55,7 +55,7 @@ class Newton:
         upper = lapack.dpotri(factor)[0]
         self._inverse = np.ascontiguousarray(upper + np.triu(upper, 1).T)
         self._inverse[n_slots - 1 :: n_slots] = 0
-        # Below this, scikit-learn's solver would leave more undone than it does for the base.
+        # On a column with less curvature, scikit-learn's solver stops further from the optimum.
         self._flattest = min(1 / self._inverse.diagonal().max(), (tol / _DECREMENT) ** 2)
 
         nothing = np.empty((0, start.size))

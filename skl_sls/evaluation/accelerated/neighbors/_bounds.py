@@ -20,7 +20,7 @@ def _account(
     """Update the rows' sizes and slacks, add to the columns' spreads, and return the new slack."""
     needed = np.zeros(len(size))
     for c in range(len(signs)):
-        # A later flip in float32 errs by up to 14 roundings of the two rows' sizes.
+        # Flipping this column in float32 can be off by 14 roundings of the two rows' sizes.
         total, sign, charge = 0.0, signs[c], 14 * ROUNDING * max(signs[c], 0.0)
         for i in range(len(size)):
             share = term(values[c, i], power)
@@ -29,7 +29,7 @@ def _account(
             total += share
         spread[c] += total
     for i in range(len(size)):
-        # Storing a sum errs by up to 2.
+        # Storing the new distance in float32 can be off by 2 more.
         needed[i] += 2 * ROUNDING * abs(size[i])
         slack[i] += needed[i]
     return needed
@@ -38,7 +38,8 @@ def _account(
 class Bounds:
     """The bounds, kept for as many test rows as fit in ``memory`` and computed anew for the rest.
 
-    Every rounding is paid for beforehand, by raising a bound by a slack for each of its two rows.
+    A row's *size* is its distance from the centre of the data, and its *slack* is the most that
+    rounding can take off its distances. A bound is a distance plus the slacks of its two rows.
     """
 
     def __init__(self, X_train: Floats, X_test: Floats, power: int, memory: int) -> None:
@@ -57,7 +58,7 @@ class Bounds:
         self.columns: Indices = np.empty(0, np.intp)
         #: By row, test rows first: its distance from the centre, and its slack.
         self._size, self.slack = np.zeros((2, len(self.X_test) + len(self.X_train)))
-        #: The column without which the others would be lost in the slack, if there is one.
+        #: A column so large that its rounding errors exceed the other columns' distances, if any.
         self.dominant: int | None = None
         #: Whether float32 can hold the distances.
         self.in_range = True

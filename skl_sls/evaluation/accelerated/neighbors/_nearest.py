@@ -27,7 +27,7 @@ from ._votes import LABEL, MEAN, Rule, agree, settle, vote
 
 #: Up to this many flips are quicker one by one than in one pass with most lanes empty.
 _FEW = 3
-#: scikit-learn's brute force expands the square, and so errs by this share of a row's squared norm.
+#: scikit-learn's brute force computes x^2 - 2xy + y^2, which is off by this share of x^2.
 _EXPANSION_ERROR = 2.0**-48
 
 
@@ -36,7 +36,7 @@ def _distance(x: Floats, y: Floats, columns: Indices, without: int, power: int) 
     even = odd = 0.0
     for c in columns:
         gap = x[np.uintp(c)] - y[np.uintp(c)] if c != without else 0.0
-        # Two sums in turn halve the wait for each addition.
+        # With two running sums, an addition need not wait for the one before.
         even, odd = odd, even + term(gap, power)
     return even + odd
 
@@ -68,7 +68,7 @@ def _measure(
         gap = point[flip] - other[flip] if sign else 0.0
         exact[m] = known[j] + sign * term(gap, power)
         if not exact[m] >= known[j] / 64:
-            # Too much has cancelled.
+            # Subtracting the column has cancelled most digits, so add up the others anew.
             exact[m] = _distance(point, other, base, flip, power)
 
 
@@ -115,7 +115,7 @@ def answer(
     k, n_train, padded = rule.k, len(X_train), bounds.shape[1]
     singles = np.empty((3, (padded + 2 * WIDTH) * WIDTH), np.float32)
     table, chosen, space = singles[0], singles[1], singles[2]
-    # Lanes that no flip uses must still hold numbers.
+    # The unused places of a vector are computed too, so they must not hold NaN.
     table[:] = 0
     by_lane = np.zeros((4, WIDTH), np.float32)
     xs, lane_signs, margins, flip_margins = by_lane[0], by_lane[1], by_lane[2], by_lane[3]
@@ -150,7 +150,7 @@ def answer(
                 table[j * row_step + lane * lane_step] = value
         live = 0
         for lane in range(WIDTH):
-            # A lane that reaches below zero lists no rows.
+            # A negative limit makes a flip's shortlist empty.
             f, margins[lane] = first + lane, -np.inf
             if lane < n_lanes and not unsure[f]:
                 live |= 1 << lane

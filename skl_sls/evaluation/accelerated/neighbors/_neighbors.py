@@ -18,7 +18,7 @@ _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
 #: counting only the rows where they change the answer. Brute force breaks ties much as we do, and a
 #: tree does not.
 _MOST_DOUBT_TREE, _MOST_DOUBT_BRUTE = 0.25, 0.5
-#: A tree stays ahead for one more column with each this many training rows.
+#: scikit-learn's tree beats our scan on subsets of up to one column for so many training rows.
 _ROWS_PER_TREE_COLUMN = 3000
 
 
@@ -75,7 +75,7 @@ class NeighborsFamily(Family):
         self._tree_wins = min(tree_columns, n_train // _ROWS_PER_TREE_COLUMN)
 
     def move(self, base: Mask) -> None:
-        # With no neighbour left to answer, the bounds of the empty subset will do.
+        # If the real estimator gets all of this base's neighbours, no distances are needed.
         idle = np.count_nonzero(base) < self._tree_wins
         self._bounds.move(np.zeros_like(base) if idle else base)
 

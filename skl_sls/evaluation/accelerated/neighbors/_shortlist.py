@@ -1,8 +1,10 @@
 """Which training rows could be among a test row's k nearest, judged from float32 upper bounds.
 
-A distance is under its bound by at most its training row's slack plus a margin. Few neighbours
-share a group when there are several times more groups than neighbours. So the k-th smallest of the
-groups' minima, which one pass finds without a branch, rules out all rows but a few more than k.
+A true distance is below its bound by at most its training row's slack plus a margin. The training
+rows are dealt into several times k groups, so that few neighbours share one. The k-th smallest of
+the groups' minima, which one quick pass finds, then rules out all rows but a few more than k.
+
+A *lane* is one of the sixteen places in a vector register (see ``_simd``), and holds one flip.
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""Sixteen float32 values that numba kernels hold in vector registers.
+"""Vectors of sixteen float32 values, or *lanes*, that the processor works on at once.
 
 numba vectorises long, plain loops by itself, but neither running minima nor comparisons that end
 in a bit mask. These are LLVM's generic vector instructions, so they compile for any processor.
@@ -11,7 +11,8 @@ from llvmlite import ir
 from numba import extending, njit, types
 from numba.extending import models, register_model
 
-# Python never calls a part, and counting references to its arrays would outlast its work.
+# Only kernels call these helpers, so they can do without numba's reference counting of arrays,
+# which would take longer than their work.
 _PART: dict[str, Any] = {
     "_nrt": False,
     "no_cpython_wrapper": True,

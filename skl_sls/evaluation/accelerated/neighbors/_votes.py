@@ -123,7 +123,7 @@ def settle(
         return 0.0
     if not (contested or rule.weighted):
         return 0.0
-    # The answer stands if some class wins even when each rival takes all the places it can.
+    # Ties do not matter if one class wins even when they all go to its rivals.
     winner, best = 0, 0.0
     for c in range(len(sure)):
         most = sure[c] + share * min(places, tied[c])
