@@ -33,6 +33,7 @@ def is_word(value: Any, *words: str) -> bool:
 _Rule = tuple[Callable[[Any], bool], str]
 _PROBABILITY: _Rule = (lambda v: is_number(v) and 0 <= v <= 1, "a probability from 0 to 1")
 _LIMIT: _Rule = (lambda v: v is None or is_count(v), "a positive integer or None")
+_AMOUNT: _Rule = (lambda v: v is None or (is_number(v) and v >= 0), "a number, at least 0, or None")
 _RULES: dict[str, _Rule] = {
     "n_bits": (is_count, "a positive integer"),
     "fitness": (callable, "a function"),
@@ -48,6 +49,8 @@ _RULES: dict[str, _Rule] = {
     "patience": _LIMIT,
     "max_time": (lambda v: v is None or (is_number(v) and v > 0), "a positive number or None"),
     "target_score": (lambda v: v is None or is_number(v), "a number or None"),
+    "tolerance": _AMOUNT,
+    "max_price": _AMOUNT,
     "callback": (lambda v: v is None or callable(v), "a function or None"),
     "cost_model": (
         lambda v: v is None or callable(v) or is_word(v, "measure"),

@@ -198,7 +198,7 @@ def _run_fold(
         "n_evals": selector.n_evals_,
         "seconds": seconds,
     }
-    return _Result(figures, selector.support_, selector._units.bits(selector.support_))
+    return _Result(figures, selector.support_, selector._features.bits(selector.support_))
 
 
 def _outer_scores(

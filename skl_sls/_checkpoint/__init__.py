@@ -2,7 +2,7 @@
 
 A fit makes the same calls with and without a checkpoint, since a plain `Journal` keeps nothing::
 
-    with open_journal(selector, problem) as journal:  # Both functions are in _selector/_resume.py.
+    with open_journal(selector, problem) as journal:  # See _selector/fit/_resume.py.
         problem, seed = as_first_run(journal, selector.estimator, problem, seed)
         with open_evaluator(problem, ...) as evaluator:
             evaluator = journal.recording("search", evaluator)

@@ -57,6 +57,9 @@ class Journal:
         """Return the JSON value that the first run computed under this name."""
         return compute()
 
+    def discard(self) -> None:
+        """Remove a journal that this run began, so that it will not refuse a corrected call."""
+
     def recording(
         self, tag: str, evaluator: Evaluator, folds: list[Fold] | None = None
     ) -> Evaluator:
@@ -89,7 +92,7 @@ class FileJournal(Journal):
         self._notes: dict[str, Any] = {}
         self._records: dict[str, list[Record]] = {}
         self._opened: dict[str, tuple[RecordedScores, Callable[[bytes], None]]] = {}
-        self._timeout, self._folds = timeout, ""
+        self._timeout, self._folds, self._discarded = timeout, "", False
         self._in_folder = Path(path).expanduser().is_dir() or str(path).endswith(("/", os.sep))
         place = Path(path).expanduser()
         self._file = _open_in(place, problem) if self._in_folder else JournalFile(place)
@@ -106,6 +109,7 @@ class FileJournal(Journal):
                 elif "tag" in record:
                     self._records.setdefault(record["tag"], []).append(record)
             self._records = {tag: without_broken_pools(own) for tag, own in self._records.items()}
+            self._is_new = header is None
             if header is None:
                 self._file.write_header({"problem": dict(problem)})
         except BaseException:
@@ -114,6 +118,11 @@ class FileJournal(Journal):
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
+        if self._discarded:
+            self._file.path.unlink()
+
+    def discard(self) -> None:
+        self._discarded = self._is_new
 
     def start(self, seed: int, folds: list[Fold]) -> tuple[int, list[Fold]]:
         first = self.remember("start", lambda: {"seed": seed, "folds": encode_folds(folds)})

@@ -3,10 +3,11 @@
 from ._alternatives import Alternative, ColumnCost, CurvedCost, find_better_model
 from ._fit import MIN_TIMINGS, fit_linear, fit_through_origin, intervals, r_squared
 from ._models import ConstantCost, Cost, ExponentialCost, LinearCost, QuadraticCost, cost_table
-from ._prior import prior_cost
+from ._prior import OVERHEAD, prior_cost
 
 __all__ = [
     "MIN_TIMINGS",
+    "OVERHEAD",
     "Alternative",
     "ColumnCost",
     "ConstantCost",

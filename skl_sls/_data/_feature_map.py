@@ -1,7 +1,7 @@
 """What the search may choose: one bit for each free column or group of columns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -27,6 +27,8 @@ class FeatureMap:
     #: Bounds on the number of set bits.
     min_weight: int
     max_weight: int
+    #: The columns of each of ``feature_groups``, by its key.
+    groups: Mapping[Any, Indices] = field(default_factory=dict)
 
     @property
     def allowed(self) -> Mask:
@@ -35,8 +37,12 @@ class FeatureMap:
 
     def columns(self, bits: Mask) -> Mask:
         """Return the columns that ``bits`` stands for, with the included ones."""
+        return self.spread(bits, included=True, excluded=False).astype(bool, copy=False)
+
+    def spread(self, by_bit: Any, *, included: Any, excluded: Any) -> Any:
+        """Return each column's value: its bit's, or one of the two for columns that have none."""
         # The two markers are negative, so they index the two entries at the end.
-        return np.append(bits, [False, True]).astype(bool, copy=False)[self.bit_of]
+        return np.append(by_bit, [excluded, included])[self.bit_of]
 
     def bits(self, column_mask: Mask) -> Mask:
         """Return the bits that have any column in ``column_mask``."""
@@ -105,8 +111,10 @@ def make_feature_map(
         # Only the included units fit. One of them becomes the search's only bit, always set.
         bit_of[free] = _EXCLUDED
         bit_of[unit_of == unit_of[wanted[0]]] = 0
-        return FeatureMap(bit_of, 1, n_fixed - 1, 1, 1)
-    return FeatureMap(bit_of, n_bits, n_fixed, max(int(min_features) - n_fixed, 0), max_weight)
+        return FeatureMap(bit_of, 1, n_fixed - 1, 1, 1, groups)
+    return FeatureMap(
+        bit_of, n_bits, n_fixed, max(int(min_features) - n_fixed, 0), max_weight, groups
+    )
 
 
 def _groups(feature_groups: Any, finder: ColumnFinder) -> dict[Any, Indices]:

@@ -1,36 +1,35 @@
 """The scikit-learn face of the search."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import fields
 from os import PathLike
 from typing import Any, Self
 
-import numpy as np
-import pandas as pd
 from sklearn.base import MetaEstimatorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_parameters, make_seed
 from .._clock import stopwatch, working_clock
-from .._cost_models import fit_linear
-from .._data import column_names, make_feature_map
+from .._cost_models import fit_linear, prior_cost
+from .._data import ColumnFinder, column_names, make_feature_map
 from .._process import fit_scope
 from .._public import public
-from .._types import Mask
-from ..evaluation import blank_the_rest, make_problem, make_router, read_columns
+from ..evaluation import blank_the_rest, check_table, make_problem, make_router, read_columns
 from ..search import Budget, Progress
-from ..strategy import Settings
-from ._fit import Outcome, Run
-from ._front import Front
+from ..strategy import Job, Settings, preset_for
+from ._findings import Findings
+from ._prices import make_space
+from ._results import FittedSelector
 from ._stored import from_state, to_state
-from ._transform import TableSelector
+from .fit import State, run, summary, warn_of_flaws
 
 
 @public("skl_sls")
-class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
-    """Select the features that give an estimator its best cross-validated score.
+class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
+    """Select the features on which an estimator does best, judged on rows it has not seen.
 
-    The search is SLS4CFF: a walk over subsets made of Greedy, Noise and Restart steps.
+    It ranks the features inside each training fold, chooses a size by the folds' test rows, and
+    walks on from there with SLS4CFF's Greedy, Noise and Restart steps.
 
     Parameters
     ----------
@@ -41,25 +40,36 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         As in `~sklearn.model_selection.cross_val_score`. By default the estimator's ``score``.
     cv : int, splitter or iterable, default=5
         Folds are drawn once, so all subsets are compared on the same ones. A number of folds
-        keeps each of ``groups`` whole.
+        keeps each of ``groups`` whole, and shuffles rows that are sorted by ``y``. Where folds are
+        too small for the metric, it is taken on their pooled predictions.
     min_features, max_features : int, default=1 and None
         Bounds on the subset's size. A group counts as one, and included features count.
     include, exclude : names or positions, optional
         Columns that are always, or never, selected.
     feature_groups : list or dict of lists of names or positions, optional
         Columns that are selected together or not at all. Other columns stand alone.
+    tolerance : float, optional
+        Select the smallest subset, or with prices the cheapest, that loses at most this much of
+        ``all_features_score_`` on unseen rows.
+    feature_prices : array-like, dict or Series, optional
+        A price for each column, or prices by name, position or group; columns left out are free.
+        A tuple as key is a bundle, which is paid once if any of its columns is selected.
+    max_price : float, optional
+        The most that a subset may cost, included columns too.
     size_penalty : float or "auto", default="auto"
-        The score given up for each feature; 0 maximises the score alone. ``"auto"`` guards against
-        overfitting the folds, so its result need not have the top score in ``history_``.
+        The score given up for each feature; 0 maximises the cross-validated score alone.
+        ``"auto"`` goes by the scores on unseen rows, so its result need not have the top score in
+        ``history_``.
     noise_prob, restart_prob : float or "auto", default="auto"
         The paper's Pn and Pr. ``"auto"`` asks `skl_sls.markov.recommend`.
     greedy : {"auto", "soft", "strict", "restart"}, default="auto"
         What a Greedy step does when no neighbour is better: move to the best one anyway, stay, or
         restart. ``"auto"`` asks `skl_sls.markov.recommend`.
     init : "auto", "uniform", callable, or names, positions or mask, default="auto"
-        Where the walk starts: at the best top-k subset of built-in rankings; at a uniformly random
-        subset; at the best top-k subset of a score function such as ``f_classif``; or at this
-        subset. Restarts are uniform for ``"uniform"``, and otherwise near the best subset so far.
+        Where the walk starts: at the top of the model's own ranking or a built-in one; at a
+        uniformly random subset; at the top of a score function such as ``f_classif``; or at this
+        subset. Only a ranking gives ``curve_`` and ``unseen_score_``. Restarts are uniform for
+        ``"uniform"``, and otherwise near the best subset so far.
     neighborhood : "auto", "full", int or "first", default="auto"
         A Greedy step looks at a few promising neighbours; at all; at this many random ones; or at
         neighbours in random order until one is better.
@@ -67,10 +77,12 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         What an evaluation costs, given the subset's size. None is a built-in prior. ``"measure"``
         first times the evaluator on this data, which makes the result depend on the clock.
     max_evals : int, "auto" or None, default="auto"
-        The exact limit on distinct subsets. ``"auto"`` follows the size of the data, and steps
-        aside when ``max_time`` or ``patience`` is set.
+        The exact limit on the walk's distinct subsets, which are the rows of ``history_``; the
+        curve comes before them. ``"auto"`` follows what an evaluation costs, and steps aside when
+        ``max_time`` or ``patience`` is set.
     max_time : float, optional
-        Seconds after which no further subset is started. Compiling kernels does not count.
+        Seconds for the whole fit. A table that is too large for them is searched on a sample of
+        its rows. Compiling kernels does not count.
     patience : int, optional
         Stop after this many evaluations in a row without a new best.
     target_score : float, optional
@@ -90,7 +102,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         Gets a `skl_sls.search.Progress` after each batch of evaluations, and stops the search by
         returning True.
     verbose : int, default=0
-        1 shows a progress bar, and says which evaluator runs and why.
+        1 shows a progress bar, names the evaluator, and ends by saying what was chosen and why.
     random_state : int, NumPy generator or None
         Seeds the walk, and an estimator or a shuffling splitter that has no seed of its own.
 
@@ -98,11 +110,25 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
     ----------
     support_ : ndarray of bool
         The selected columns.
+    unseen_score_ : float
+        The score to expect on new rows, from rows that had no part in the choice. It is NaN
+        without a curve.
+    all_features_score_ : float
+        The cross-validated score with every column that is not excluded.
+    curve_ : DataFrame
+        By rising ``n_features``, the ``score`` on unseen rows and its standard ``error``.
+    ranking_ : ndarray of int
+        1 for the selected columns, and then the order in which the others would join.
     best_score_ : float
-        Their mean cross-validated score from the real estimator, without the penalty. The search
-        chose them for it, so it flatters: `assess` gives an honest estimate.
+        The selected columns' mean cross-validated score from the real estimator. They were chosen
+        on the same rows, so it flatters. It is NaN if they were never scored.
     best_index_ : int
-        Their row in ``history_``.
+        Their row in ``history_``, or -1.
+    price_ : float
+        Their price, if there are ``feature_prices``.
+    price_front_ : DataFrame
+        By rising ``price``, each scored subset that no cheaper one equals: ``n_features``,
+        ``score`` and ``features``. Its index is the row in ``history_``.
     front_ : DataFrame
         The best subset found of each size: ``n_features``, ``score``, ``spread`` (the standard
         deviation over the folds) and ``features``. Its index is the row in ``history_``.
@@ -111,8 +137,8 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
     stop_reason_ : str
         The name of the limit that ended the search; ``"exhausted"`` if nothing was left to reach;
         ``"converged"`` if, under the default budget, gains stayed inside the noise; ``"stalled"``
-        if the walk had all but stopped reaching new subsets; or ``"interrupted"`` after Ctrl-C,
-        which leaves the best subset so far.
+        if the walk had all but stopped reaching new subsets; or ``"interrupted"`` or ``"error"``
+        after Ctrl-C or an exception, which leave the best subset so far.
     history_ : DataFrame
         One row for each distinct subset: ``step``, ``move``, ``n_features``, ``score``,
         ``seconds``, ``status`` and, where there is no score, the ``reason``. The status is
@@ -133,7 +159,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
     >>> from sklearn.naive_bayes import GaussianNB
     >>> X, y = load_wine(return_X_y=True, as_frame=True)
     >>> selector = SLS4CFFSelector(GaussianNB(), max_features=4, random_state=0).fit(X, y)
-    >>> selector.transform(X).shape[1] <= 4 and selector.best_score_ > 0.9
+    >>> selector.transform(X).shape[1] <= 4 and selector.unseen_score_ > 0.9
     True
     """
 
@@ -148,6 +174,9 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         include: Any = None,
         exclude: Any = None,
         feature_groups: Any = None,
+        tolerance: float | None = None,
+        feature_prices: Any = None,
+        max_price: float | None = None,
         size_penalty: float | str = "auto",
         noise_prob: float | str = "auto",
         restart_prob: float | str = "auto",
@@ -175,6 +204,9 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         self.include = include
         self.exclude = exclude
         self.feature_groups = feature_groups
+        self.tolerance = tolerance
+        self.feature_prices = feature_prices
+        self.max_price = max_price
         self.size_penalty = size_penalty
         self.noise_prob = noise_prob
         self.restart_prob = restart_prob
@@ -225,9 +257,10 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
             groups=groups,
             params=params,
         )
-        units = make_feature_map(
-            problem.X.shape[1],
-            column_names(problem.X),
+        n_columns, names = problem.X.shape[1], column_names(problem.X)
+        features = make_feature_map(
+            n_columns,
+            names,
             include=self.include,
             exclude=self.exclude,
             feature_groups=self.feature_groups,
@@ -235,60 +268,21 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
             max_features=self.max_features,
             readable=read_columns(problem),
         )
-        problem = blank_the_rest(problem, units.allowed)
-        run = Run(problem, units, settings, budget, seed, self)
-        outcome = run.execute()
-        self._publish(run, outcome)
-        outcome.conclude()
+        finder = ColumnFinder(n_columns, names)
+        space = make_space(features, finder, self.feature_prices, self.max_price)
+        check_table(problem, features.allowed)
+        problem = blank_the_rest(problem, features.allowed)
+        cost = self.cost_model if callable(self.cost_model) else prior_cost(features.n_bits)
+        job = Job(problem, features, space, settings, preset_for(problem), cost, seed)
+        state, error = run(self, job, budget)
+        found = state.findings()
+        self._publish(problem.X, state, found)
+        if error:
+            raise error
+        if self.verbose:
+            print(summary(state, found), file=sys.stderr)
+        warn_of_flaws(state, found)
         return self
-
-    @property
-    def history_(self) -> pd.DataFrame:
-        """One row for each distinct subset."""
-        check_is_fitted(self)
-        return self._history.to_frame(self._units.n_fixed)
-
-    @property
-    def front_(self) -> pd.DataFrame:
-        """The best subset found of each size."""
-        front = self._front()
-        names = getattr(self, "feature_names_in_", None)
-        if names is None:
-            names = np.array([f"x{column}" for column in range(self.n_features_in_)], dtype=object)
-        return front.to_frame(names)
-
-    def reselect(self, n_features: int | str) -> Self:
-        """Select another subset that the search has scored, without the data.
-
-        This changes ``support_``, ``best_score_`` and ``best_index_``, so refit any model that
-        was trained on the output of `transform`.
-
-        Parameters
-        ----------
-        n_features : int, "one_se", "best" or "fit"
-            A size in ``front_``; the smallest subset within one standard error of the top score;
-            the subset with the top score; or the subset that `fit` chose.
-
-        Returns
-        -------
-        self
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.naive_bayes import GaussianNB
-        >>> X, y = load_wine(return_X_y=True, as_frame=True)
-        >>> selector = SLS4CFFSelector(GaussianNB(), max_features=2, random_state=0).fit(X, y)
-        >>> selector.reselect(1).get_feature_names_out().tolist()
-        ['flavanoids']
-        """
-        self._select(self._front().choose(n_features, self._n_folds))
-        return self
-
-    def get_subset(self, row: int) -> Mask:
-        """Return the columns of a row of ``history_``, as a mask."""
-        check_is_fitted(self)
-        return self._units.columns(self._history.subset(row))
 
     def get_metadata_routing(self) -> Any:
         """Describe where the metadata given to `fit` goes."""
@@ -303,34 +297,26 @@ class SLS4CFFSelector(MetaEstimatorMixin, TableSelector):
         SLS4CFFSelector.__init__(self, attributes["estimator"])
         self.__dict__.update(attributes)
 
-    def _front(self) -> Front:
-        check_is_fitted(self)
-        return Front(self._history, self._units, self._fit_row)
-
-    def _select(self, row: int) -> None:
-        self.support_ = self._units.columns(self._history.subset(row))
-        self.best_score_ = float(self._history.rows["score"][row])
-        self.best_index_ = row
-
     def _checked_parameters(self) -> tuple[Settings, Budget]:
+        free = "init", "tolerance"
         settings = {field.name: getattr(self, field.name) for field in fields(Settings)}
-        check_parameters(allow_auto=True, **{k: v for k, v in settings.items() if k != "init"})
+        check_parameters(allow_auto=True, **{k: v for k, v in settings.items() if k not in free})
+        check_parameters(tolerance=self.tolerance, max_price=self.max_price)
         limits = {k: getattr(self, k) for k in ("max_time", "patience", "target_score", "callback")}
         check_parameters(**limits)
         others = ("cost_model", "accelerate", "n_jobs", "eval_timeout", "checkpoint", "verbose")
         check_parameters(**{name: getattr(self, name) for name in others})
         return Settings(**settings), Budget(**limits, elapsed=stopwatch(working_clock))
 
-    def _publish(self, run: Run, outcome: Outcome) -> None:
-        self._remember_columns(run.problem.X)
-        self._units, self._history = run.units, outcome.history
-        rows = outcome.history.rows
-        self._fit_row, self._n_folds = int(outcome.row), len(run.problem.folds)
-        self._select(self._fit_row)
-        self.n_evals_ = len(rows)
-        self.stop_reason_ = outcome.stop_reason
-        scored = rows[rows["failure"] == 0]
-        self.cost_model_ = fit_linear(scored["weight"] + run.units.n_fixed, scored["seconds"])
-        self.noise_prob_ = outcome.steps.noise_prob
-        self.restart_prob_ = outcome.steps.restart_prob
-        self.evaluator_ = outcome.evaluator
+    def _publish(self, X: Any, state: State, found: Findings) -> None:
+        self._remember_columns(X)
+        self._features, self._space = state.job.features, state.job.space
+        self._history, self._findings = state.history, found
+        self._fit_row, self._n_folds = found.row, len(state.job.problem.folds)
+        self.reselect("fit")
+        self.n_evals_ = len(state.history)
+        self.stop_reason_ = state.reason
+        self.cost_model_ = fit_linear(*state.timings())
+        self.noise_prob_ = state.steps.noise_prob
+        self.restart_prob_ = state.steps.restart_prob
+        self.evaluator_ = state.evaluator

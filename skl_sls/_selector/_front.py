@@ -1,6 +1,5 @@
-"""The best subset of each size, and the rules that choose among them."""
+"""The history's best subsets: for each size, and for each price."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ import pandas as pd
 
 from .._checks import is_word
 from .._data import FeatureMap
-from .._types import Indices
-from ..search import History
+from .._types import Floats, Indices, Mask
+from ..search import History, Prices
 
 
 class Front:
@@ -19,32 +18,19 @@ class Front:
     """
 
     def __init__(self, history: History, units: FeatureMap, chosen: int) -> None:
-        self._history, self._units, self._chosen = history, units, chosen
         self.rows = _best_rows(history, chosen)
         records = history.rows[self.rows]
         self.sizes = records["weight"].astype(np.int64) + units.n_fixed
         self.scores, self.spreads = records["score"], records["spread"].astype(float)
-
-    def size_of(self, row: int) -> int:
-        """Return the number of features in any row of the history."""
-        return int(self._history.rows["weight"][row]) + self._units.n_fixed
 
     def figures(self) -> pd.DataFrame:
         """Return the sizes, scores and spreads, by row."""
         columns = {"n_features": self.sizes, "score": self.scores, "spread": self.spreads}
         return pd.DataFrame(columns, pd.Index(self.rows, name="row"))
 
-    def to_frame(self, names: Any) -> pd.DataFrame:
-        """Return the front as users see it; ``names`` is an array with one for each column."""
-        masks = (self._units.columns(self._history.subset(row)) for row in self.rows)
-        features = pd.Series([tuple(names[mask].tolist()) for mask in masks], self.rows)
-        return self.figures().assign(features=features)
-
     def choose(self, rule: Any, n_folds: int) -> int:
-        """Return the row that a size, or the name of a rule, stands for."""
+        """Return the row that the name of a rule stands for."""
         top = self.scores.argmax()
-        if is_word(rule, "fit"):
-            return self._chosen
         if is_word(rule, "best"):
             return int(self.rows[top])
         if is_word(rule, "one_se"):
@@ -53,23 +39,40 @@ class Front:
             # The spread divides by the number of folds, and a sample variance by one less.
             error = np.nan_to_num(self.spreads[top]) / np.sqrt(n_folds - 1)
             return int(self.rows[np.argmax(self.scores >= self.scores[top] - error)])
-        if isinstance(rule, bool) or not isinstance(rule, Integral):
-            raise ValueError(
-                f"n_features must be an integer, 'one_se', 'best' or 'fit', got {rule!r}."
-            )
-        place = int(self.sizes.searchsorted(int(rule)))
-        if self.sizes[place : place + 1].tolist() != [rule]:
-            nearest = " and ".join(map(str, self.sizes[max(place - 1, 0) : place + 1]))
-            raise ValueError(
-                f"The search scored no subset with n_features={rule}. Nearest in front_: {nearest}."
-            )
-        return int(self.rows[place])
+        raise ValueError(f"n_features must be an integer, 'one_se', 'best' or 'fit', got {rule!r}.")
+
+    def row_of_size(self, size: int) -> int:
+        """Return the row for a number of features, or -1."""
+        return int(np.append(self.rows[self.sizes == size], -1)[0])
+
+
+def price_front(history: History, prices: Prices) -> tuple[Indices, Floats]:
+    """Return, by rising price, the rows that no cheaper one equals, and their prices."""
+    rows, amounts = history.rows, np.empty(len(history))
+    bases, starts = np.unique(rows["base"], return_index=True)
+    for position, part in zip(bases, np.split(np.arange(len(rows)), starts[1:]), strict=False):
+        base = history.bases[position]
+        amounts[part] = prices.of(base) + prices.changes(base)[rows["flip"][part]]
+    # Sums in another order must not make one price two.
+    amounts = pd.Series(amounts).map("{:.12g}".format).to_numpy(dtype=float)
+    ranked = history.ranked()
+    ranked = ranked[amounts[ranked].argsort(kind="stable")]
+    scores = rows["score"][ranked]
+    kept = ranked[scores > np.maximum.accumulate(np.append(-np.inf, scores))[:-1]]
+    return kept, np.array([prices.of(history.subset(row)) for row in kept])
+
+
+def find_row(history: History, bits: Mask) -> int:
+    """Return the row that has a score for a subset, or -1."""
+    rows = history.rows
+    alike = np.flatnonzero((rows["weight"] == bits.sum()) & (rows["failure"] == 0)).tolist()
+    return next((row for row in alike if np.array_equal(history.subset(row), bits)), -1)
 
 
 def _best_rows(history: History, chosen: int) -> Indices:
     # No sort of all rows, as there may be millions. A row without a score has NaN there.
     weights, scores = (np.ascontiguousarray(history.rows[name]) for name in ("weight", "score"))
-    tops = np.full(weights.max() + 1, -np.inf)
+    tops = np.full(weights.max(initial=0) + 1, -np.inf)
     np.fmax.at(tops, weights, scores)
     rows = np.flatnonzero(scores == tops[weights])
     if chosen in rows:

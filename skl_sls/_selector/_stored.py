@@ -1,10 +1,11 @@
 """The state of a pickled selector: a format number, and data that needs none of our classes.
 
-Format 1 is a dict. ``attributes`` holds the parameters and whatever else is plain already, under
+The state is a dict. ``attributes`` holds the parameters and whatever else is plain already, under
 names that are part of the format even where they are private, such as ``_fit_row``.
 ``cost_models`` holds built-in cost models by attribute, as a name and arguments. ``arrays``
 holds attributes as ``.npy`` bytes, which unlike a pickled array every NumPy reads. A fitted
-selector also has ``units`` and ``history``, and ``names`` if its columns had any.
+selector also has ``units`` and ``history``, and ``names`` if its columns had any. Format 2 adds
+``findings``, and ``prices`` and ``max_price`` if there are prices; their fields are ``.npy`` bytes.
 
 To change any of this, raise `FORMAT`, convert older states in `from_state`, and add a sample to
 ``tests/data``.
@@ -26,9 +27,10 @@ from .._cost_models import (
     QuadraticCost,
 )
 from .._data import FeatureMap
-from ..search import History
+from ..search import History, Prices, Space
+from ._findings import Findings
 
-FORMAT = 1
+FORMAT = 2
 
 # The keys are part of the format, whatever the classes come to be called.
 _COST_MODELS: dict[str, type] = {
@@ -58,16 +60,21 @@ def to_state(attributes: dict[str, Any]) -> dict[str, Any]:
         elif isinstance(value, np.generic):
             rest[name] = _plain(value)
     if "_history" in rest:
-        units, history = rest.pop("_units"), rest.pop("_history").to_plain()
+        units, history = rest.pop("_features"), rest.pop("_history").to_plain()
         state["units"] = {name: int(getattr(units, name)) for name in _UNIT_COUNTS}
         state["units"]["bit_of"] = _to_bytes(units.bit_of)
         state["history"] = {**history, "rows": _to_bytes(history["rows"])}
+        space = rest.pop("_space")
+        state["max_price"] = float(space.max_price)
+        for name, record in (("findings", rest.pop("_findings")), ("prices", space.prices)):
+            if record is not None:
+                state[name] = {key: _to_bytes(np.asarray(v)) for key, v in asdict(record).items()}
     return state
 
 
 def from_state(state: dict[str, Any]) -> dict[str, Any]:
     """Return the ``__dict__`` that a state stands for."""
-    if state.get("format") != FORMAT:
+    if state.get("format") not in range(1, FORMAT + 1):
         raise ValueError(
             f"This selector was stored in format {state.get('format')!r}, and this release of "
             f"skl_sls reads formats up to {FORMAT}. Upgrade skl_sls to open it."
@@ -81,9 +88,22 @@ def from_state(state: dict[str, Any]) -> dict[str, Any]:
     if "history" in state:
         units, history = state["units"], state["history"]
         bit_of = _to_array(units["bit_of"]).astype(np.intp)
-        attributes["_units"] = FeatureMap(bit_of, **{name: units[name] for name in _UNIT_COUNTS})
+        attributes["_features"] = features = FeatureMap(
+            bit_of, **{name: units[name] for name in _UNIT_COUNTS}
+        )
         attributes["_history"] = History.from_plain({**history, "rows": _to_array(history["rows"])})
+        attributes["_findings"] = _to_record(Findings, state.get("findings"))
+        bounds = features.n_bits, features.min_weight, features.max_weight
+        prices = _to_record(Prices, state.get("prices"))
+        attributes["_space"] = Space(*bounds, prices, state.get("max_price", np.inf))
     return attributes
+
+
+def _to_record(kind: type, fields: dict[str, bytes] | None) -> Any:
+    if fields is None:
+        return None
+    arrays = {name: _to_array(data) for name, data in fields.items()}
+    return kind(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
 
 
 def _plain(value: Any) -> Any:

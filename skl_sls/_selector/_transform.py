@@ -29,7 +29,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
 
     estimator: Any
     support_: Mask
-    _units: FeatureMap
+    _features: FeatureMap
 
     __sklearn_clone__ = clone_by_parts
 
@@ -53,7 +53,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
         if is_frame(table):
             self._check_labels(table)
         elif table.dtype.kind == "f" and not get_tags(self).input_tags.allow_nan:
-            allowed = self._units.allowed
+            allowed = self._features.allowed
             assert_all_finite(table if allowed.all() else table[:, allowed], input_name="X")
         selected = take_columns(table, np.flatnonzero(self.support_))
         if is_frame(selected) and not (column_names(table) and hasattr(self, "feature_names_in_")):

@@ -8,6 +8,7 @@ from .._cost_models import (
     LinearCost,
     QuadraticCost,
 )
+from ._forecast import curve_cost as curve_cost, ladder as ladder, smaller as smaller
 from ._profile import CostProfile
 from ._profiler import profile_cost
 from ._report import cost_report

@@ -7,16 +7,20 @@ from ._parts import N_PARTS, row_parts
 from ._pooled import merged_folds, refitting_evaluator
 from ._problem import (
     Problem,
-    fresh_folds,
     group_params,
     make_problem,
     make_router,
     seeded_estimator,
 )
 from ._protocol import Evaluator, FoldResult, FoldResults, Request, round_numbers
-from ._readable import blank_the_rest, check_readable, check_table, explain_failure, read_columns
+from ._readable import (
+    blank_the_rest,
+    check_table,
+    explain_failure,
+    raise_if_unreadable,
+    read_columns,
+)
 from .accelerated import accelerate, find_family, supported_family
-from .accelerated._evaluator import AcceleratedEvaluator
 from .columnwise import check_columnwise, final_step, model_input, model_target, unpack
 from .parallel import CRASHED
 from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
@@ -24,7 +28,6 @@ from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
 __all__ = [
     "CRASHED",
     "N_PARTS",
-    "AcceleratedEvaluator",
     "BitEvaluator",
     "Evaluator",
     "FoldResult",
@@ -37,13 +40,11 @@ __all__ = [
     "accelerate",
     "blank_the_rest",
     "check_columnwise",
-    "check_readable",
     "check_table",
     "cut_params",
     "explain_failure",
     "final_step",
     "find_family",
-    "fresh_folds",
     "group_params",
     "is_stock",
     "make_problem",
@@ -53,6 +54,7 @@ __all__ = [
     "model_target",
     "open_evaluator",
     "parts",
+    "raise_if_unreadable",
     "read_columns",
     "refitting_evaluator",
     "round_numbers",

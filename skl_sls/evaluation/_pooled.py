@@ -38,7 +38,7 @@ def merged_folds(problem: Problem) -> Problem:
             tested[test] = True
             apart.append((train, test))
     if len(apart) < _MERGED:  # Repeats of ordinary folds.
-        return replace(problem, folds=problem.folds[:_MANY], shuffler=None)
+        return replace(problem, folds=problem.folds[:_MANY])
     if all(len(train) + len(test) == n_rows for train, test in apart):
         # Dealt out in the order of the target, so that each merged fold gets all of its range.
         y = np.asarray(problem.y)
@@ -55,7 +55,7 @@ def merged_folds(problem: Problem) -> Problem:
         folds.append((train, np.sort(np.concatenate([test for _, test in members]))))
     if not all(len(train) for train, _ in folds):  # Sliding windows: keep one of each part.
         folds = [apart[part[-1]] for part in numbers]
-    return replace(problem, folds=folds, shuffler=None)
+    return replace(problem, folds=folds)
 
 
 class PooledEvaluator(GenericEvaluator):

@@ -31,7 +31,6 @@ from sklearn.utils.multiclass import type_of_target
 
 from .._checks import nearest
 from .._data import as_table, clone, is_frame, library
-from .._process import no_warnings
 from .._types import Fold, Indices, Params
 from ._row_order import row_order
 from ._small_folds import are_too_small, own_scorer
@@ -54,8 +53,6 @@ class Problem:
     #: For all rows; evaluators cut them to each fold.
     fit_params: Params = field(default_factory=dict)
     score_params: Params = field(default_factory=dict)
-    #: A splitter that draws other folds of the same kind for each ``random_state``, if any does.
-    shuffler: Any = None
     #: What the splitter was given, such as ``groups``.
     split_params: Params = field(default_factory=dict)
 
@@ -102,38 +99,15 @@ def make_problem(
     if queries is not None and _is_count(cv):
         split_params = {"groups": queries, **split_params}
     splitter = _splitter(estimator, cv, y, grouped="groups" in split_params)
-    order = None
     if _is_count(cv) and type(splitter) is KFold and (order := row_order(y, splitter.n_splits)):
         warnings.warn(_ROW_ORDERS[order], stacklevel=3)
         splitter.shuffle = order == "sorted"
-    shuffler = None
     if _shuffles(splitter):
-        splitter = shuffler = _seeded_splitter(splitter, seed)
-    elif _is_count(cv) and not split_params and order is None:
-        shuffler = type(splitter)(splitter.n_splits, shuffle=True, random_state=seed)
+        splitter = _seeded_splitter(splitter, seed)
     folds = _draw(splitter, X, y, split_params)
     if queries is not None:
         _check_queries(queries, folds)
-    return Problem(
-        estimator, X, y, folds, scoring, scorer, fit_params, score_params, shuffler, split_params
-    )
-
-
-def fresh_folds(problem: Problem, n_repeats: int, seed: int) -> list[Fold] | None:
-    """Return ``n_repeats`` newly shuffled sets of folds, or None if the folds must stay as given.
-
-    A group splitter that shuffles still keeps each group whole.
-    """
-    if problem.shuffler is None:
-        return None
-    folds = []
-    # Derived seeds, because ``seed`` itself may be the one that drew the original folds.
-    for state in np.random.SeedSequence(seed).generate_state(n_repeats):
-        splitter = deepcopy(problem.shuffler)
-        splitter.random_state = int(state)
-        with no_warnings():  # The first draw has shown them.
-            folds += _draw(splitter, problem.X, problem.y, problem.split_params)
-    return folds
+    return Problem(estimator, X, y, folds, scoring, scorer, fit_params, score_params, split_params)
 
 
 def query_numbers(name: str, value: Any, n_rows: int) -> Indices | None:

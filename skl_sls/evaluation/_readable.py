@@ -28,8 +28,6 @@ from .._data import (
     zero_row,
 )
 from .._types import Mask
-from ..search import NO_FLIP
-from ._generic import GenericEvaluator
 from ._problem import Problem
 from .refit import parts
 
@@ -140,20 +138,17 @@ def _columns_in(X: Any, mask: Mask | None) -> Any:
     return X if mask is None or mask.all() else take_columns(X, np.flatnonzero(mask))
 
 
-def check_readable(problem: Problem, mask: Mask, evaluator: GenericEvaluator) -> None:
-    """Raise the estimator's own error if it cannot read the columns in ``mask``.
+def raise_if_unreadable(problem: Problem, mask: Mask, error: BaseException | None) -> None:
+    """After ``error`` on the columns in ``mask``, raise if their values or the target may be why.
 
     The search would take such an error for a bad subset, and the column would drop out unnoticed.
-    Clean numbers cost no fit, because an estimator may fail on a subset for reasons of its own.
+    On clean numbers it is left to the search, as an estimator may fail on a subset for its size.
     """
-    check_table(problem, mask)
     if not (_is_suspect(problem, mask) or _target_flaw(problem.y)):
         return
-    # Through the evaluator, so that a stuck or crashing fit does no more harm than in the search.
-    list(evaluator(mask, np.array([NO_FLIP])))
-    if error := evaluator.first_error:
-        if explained := explain_failure(problem, error, mask):
-            raise explained
+    if explained := explain_failure(problem, error, mask):
+        raise explained
+    if error:
         error.add_note(
             "The estimator raised this on the columns that may be selected. Wrap it in a Pipeline "
             "that prepares them, or leave out those it cannot read with `exclude`."

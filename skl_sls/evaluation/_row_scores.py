@@ -35,7 +35,11 @@ class RowMetric(NamedTuple):
             if y.size != len(y):
                 return None
             y = pd.Index(model.classes_).get_indexer(pd.Index(y.ravel()))
-        return self.shares(y, np.asarray(getattr(model, method)(X)), weights, score)
+        try:
+            values = np.asarray(getattr(model, method)(X))
+        except Exception:  # A score method of the user's own need not predict.
+            return None
+        return self.shares(y, values, weights, score)
 
     def shares(self, y: Any, values: Any, weights: Any, score: float) -> Floats | None:
         """Return each row's share of ``score``, or None if the rows do not add up to it.

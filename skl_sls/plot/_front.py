@@ -54,7 +54,10 @@ class FrontDisplay:
         """Plot the front of a fitted selector."""
         check_fitted_selector(selector)
         front = selector._front()
-        selected = front.size_of(selector.best_index_), selector.best_score_
+        selected = (
+            int(selector._features.bits(selector.support_).sum()) + selector._features.n_fixed,
+            selector.best_score_,
+        )
         return cls(front.figures(), selected).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:

@@ -1,4 +1,7 @@
-"""A walk that samples its neighbours by a ranking, races them, and knows when to stop."""
+"""A walk that joins good flips, races its neighbours, and knows when to stop."""
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,50 +16,42 @@ _MIN_GAIN = 0.25
 _RACING_SLACK = 0.8
 
 
-class GuidedWalk(Walk):
-    """SLS4CFF with informed proposals. Set the attributes below before the first step."""
+@dataclass(frozen=True)
+class Guidance:
+    """What a `GuidedWalk` knows of the noise in its scores."""
 
-    #: Each bit's place in a ranking, from 0.
-    ranks: Indices
     #: The standard error of a score.
-    error = 0.0
+    error: float
+    #: Whether a neighbour is dropped when it is far behind after its first folds.
+    racing: bool
     #: Stop after this many evaluations whose gains stay inside the noise.
-    settle: int | None = None
+    settle: int | None
 
-    _last_gain = 0, -np.inf
-    _joined: Mask | None = None
 
-    def sample(self, mask: Mask, count: int) -> tuple[Mask, Indices]:
-        """Draw additions mostly from the top of the ranking, and removals from its bottom."""
-        base, flips = self.space.neighbours(mask, self.rng)
-        if count >= len(flips):
-            return base, flips
-        weight, down = int(np.count_nonzero(base)), base[flips]
-        place = self.ranks[flips] + (weight + 1.0)
-        odds = np.where(down, np.sqrt(place), 1 / (place * np.sqrt(place)))
-        # Each direction gets an equal share of the cost, however many flips it has.
-        shares = np.bincount(down, odds, minlength=2)
-        costs = self.costs[[min(weight + 1, len(base)), max(weight - 1, 0)]]
-        if costs.min() > 0 and costs.max() < np.inf:
-            shares *= costs / costs.max()
-        # The first arrivals of an exponential race are a weighted sample without replacement.
-        arrivals = self.rng.standard_exponential(len(flips)) * shares[down.view(np.int8)] / odds
-        return base, flips[np.sort(arrivals.argpartition(count - 1)[:count])]
+class GuidedWalk(Walk):
+    """SLS4CFF for noisy and costly scores."""
+
+    def __init__(self, *arguments: Any, guidance: Guidance) -> None:
+        super().__init__(*arguments)
+        self._guidance = guidance
+        self._last_gain = 0, -np.inf
+        self._joined: Mask | None = None
 
     def greedy(self) -> None:
         """Take a Greedy step, or make all of its improving flips at once if that is better."""
         self._check_progress()
         super().greedy()
         mask = self._joined
-        if mask is not None and self.space.min_weight <= mask.sum() <= self.space.max_weight:
-            value = self.gate.values(mask, ITSELF, "greedy", racing_threshold=self._floor(mask))[0]
+        if mask is not None and self.space.allows(mask):
+            threshold = self._racing_threshold(mask, ITSELF)
+            value = self.gate.values(mask, ITSELF, "greedy", racing_threshold=threshold)[0]
             if value > self.value:
                 self.mask, self.value = mask, value
 
     def look(self, base: Mask, flips: Indices, move: str) -> Floats:
         """Return the values of some neighbours. A Noise step must land, so it is not raced."""
-        racing_threshold = self._floor(base) if move == "greedy" else None
-        values = self.gate.values(base, flips, move, racing_threshold=racing_threshold)
+        threshold = self._racing_threshold(base, flips) if move == "greedy" else None
+        values = self.gate.values(base, flips, move, racing_threshold=threshold)
         better = flips[values > self.value]
         self._joined = None
         if len(better) > 1:
@@ -65,20 +60,20 @@ class GuidedWalk(Walk):
         return values
 
     def _check_progress(self) -> None:
-        when, value = self._last_gain
-        if self.gate.best_value > value + _MIN_GAIN * self.error:
+        (when, value), settle = self._last_gain, self._guidance.settle
+        if self.gate.best_value > value + _MIN_GAIN * self._guidance.error:
             self._last_gain = len(self.gate.history), self.gate.best_value
-        elif self.settle is not None and len(self.gate.history) - when >= self.settle:
+        elif settle is not None and len(self.gate.history) - when >= settle:
             raise Stop("converged")
 
-    def _floor(self, base: Mask) -> Floats | None:
+    def _racing_threshold(self, base: Mask, flips: Indices) -> Floats | None:
         """Return the running sums of fold scores under which a neighbour will hardly win."""
-        gate = self.gate
-        if gate.folds is None or not self.error or not np.isfinite(gate.best_value):
+        gate, error = self.gate, self._guidance.error
+        if not (self._guidance.racing and error and np.isfinite(gate.best_value)):
             return None
-        best = gate.folds[gate.best_row]
+        best = gate.best_folds
         done = np.arange(1, len(best) + 1)
-        saved = gate.penalty * (np.count_nonzero(gate.best) - np.count_nonzero(base) + 1)
-        slack = _RACING_SLACK * self.error * np.sqrt(len(best) * (len(best) - done))
+        saved = gate.charges(gate.best_row) - gate.penalty(base, flips).min()
+        slack = _RACING_SLACK * error * np.sqrt(len(best) * (len(best) - done))
         # One fold alone says too little.
         return np.where(done > 1, best.cumsum() - slack - len(best) * saved, -np.inf)

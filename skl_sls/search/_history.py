@@ -99,6 +99,10 @@ class History:
         # Last, so that Ctrl-C leaves whole rows only.
         self._length = end
 
+    def correct(self, row: int, score: float) -> None:
+        """Replace a row's score with a surer one."""
+        self.rows["score"][row] = score
+
     def subset(self, row: int) -> Mask:
         """Return the mask of a row."""
         record = self.rows[row]

@@ -17,6 +17,7 @@ from ._budget import Budget, Progress
 from ._gate import Gate
 from ._history import History
 from ._objective import Batch, Batches, Objective, flipped
+from ._proposals import UniformProposals
 from ._space import Space
 from ._walk import Init, StepSettings, Walk
 
@@ -175,6 +176,7 @@ def maximize(
         gate,
         StepSettings(noise_prob, restart_prob, greedy, neighborhood),
         _check_init(init, n_bits),
+        UniformProposals(gate.space),
         cost_table(ConstantCost() if cost is None else cost, n_bits),
         np.random.default_rng(make_seed(random_state)),
     )
@@ -199,7 +201,7 @@ def _check_init(init: Any, n_bits: int) -> Init:
     if is_number(init) and 0 < init < 1:
         return float(init)
     if np.shape(init) == (n_bits,) and np.isin(init, (0, 1)).all():
-        return [np.array(init, dtype=bool)]
+        return np.array(init, dtype=bool)
     raise ValueError(
         f"init must be 'uniform', a probability between 0 and 1, or {n_bits} bits, got {init!r}."
     )

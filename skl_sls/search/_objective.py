@@ -57,3 +57,8 @@ def flipped(base: Mask, flip: int) -> Mask:
     if flip != NO_FLIP:
         mask[flip] = not mask[flip]
     return mask
+
+
+def weights_after(base: Mask, flips: Indices) -> Indices:
+    """Return the number of ones in ``base`` with each flip."""
+    return np.count_nonzero(base) + np.where(base[flips], -1, 1) * (flips != NO_FLIP)

@@ -2,41 +2,104 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaln, logsumexp
 
 from .._types import Floats, Indices, Mask
+from ._objective import ITSELF, flipped
+from ._prices import Prices
+
+#: Up to this many bits, the strings within a price limit are counted one by one.
+_COUNTABLE_BITS = 16
 
 
 @dataclass(frozen=True)
 class Space:
-    """Strings of ``n_bits`` whose weight, the number of ones, is within bounds."""
+    """Strings of ``n_bits`` whose weight, the number of ones, and price are within bounds."""
 
     n_bits: int
     min_weight: int
     max_weight: int
+    prices: Prices | None = None
+    max_price: float = np.inf
 
     @cached_property
     def size(self) -> float:
-        """The number of strings; infinite where no search could see them all."""
+        """The number of strings, or a bound on it; infinite where no search could see them all."""
+        if self.prices and self.max_price < np.inf and self.n_bits <= _COUNTABLE_BITS:
+            codes, prices = np.arange(2**self.n_bits), self.prices
+            members = np.bincount(prices.bundles, 2.0**prices.bits, len(prices.amounts)).astype(int)
+            totals = prices.fixed + ((codes[:, None] & members) > 0) @ prices.amounts
+            weights = sum(codes >> bit & 1 for bit in range(self.n_bits))
+            sized = (self.min_weight <= weights) & (weights <= self.max_weight)
+            return int(np.count_nonzero(sized & self.affords(totals)))
         log_size = logsumexp(self._log_counts())
         return round(np.exp(log_size)) if log_size < 20 else np.inf
+
+    def affords(self, price: Any) -> Any:
+        """Tell whether a price is within the limit, as 0.1 + 0.2 is within 0.3."""
+        return price <= self.max_price * (1 + 1e-12)
+
+    def allows(self, mask: Mask) -> bool:
+        """Tell whether a string is in the space."""
+        sized = self.min_weight <= np.count_nonzero(mask) <= self.max_weight
+        return bool(sized and (self.prices is None or self.affords(self.prices.of(mask))))
 
     def neighbours(self, mask: Mask, rng: np.random.Generator) -> tuple[Mask, Indices]:
         """Return a base and the flips of it that lead to allowed neighbours of ``mask``.
 
-        The base is ``mask`` itself, unless the weight is fixed. Then no single flip is allowed,
-        and the neighbours are the swaps of one random bit for any other.
+        The base is ``mask`` itself, or for `swaps` it lacks one random bit. A string swaps if no
+        single flip is allowed, and half of the time if the price limit rules some out.
         """
         weight = np.count_nonzero(mask)
-        if self.min_weight < weight < self.max_weight:
-            return mask, np.arange(self.n_bits)
-        if self.min_weight < self.max_weight:
-            return mask, np.flatnonzero(mask if weight == self.max_weight else ~mask)
-        base = mask.copy()
-        base[rng.choice(np.flatnonzero(mask))] = False
-        return base, np.flatnonzero(~mask)
+        flips = np.flatnonzero(np.where(mask, weight > self.min_weight, weight < self.max_weight))
+        within = self.affordable(mask, flips)
+        if weight and (not within.size or (within.size < flips.size and rng.random() < 0.5)):
+            return self.swaps(mask, rng.choice(np.flatnonzero(mask)))
+        return mask, within if within.size else ITSELF
+
+    def swaps(self, mask: Mask, bit: int) -> tuple[Mask, Indices]:
+        """Return ``mask`` without ``bit``, and the bits that may take its place, or else itself."""
+        base = flipped(mask, bit)
+        flips = self.affordable(base, np.flatnonzero(~mask))
+        return base, flips if flips.size else np.array([bit])
+
+    def fill(self, order: Indices) -> Indices:
+        """Return the bits of ``order`` that join in turn, passing over what breaks a limit."""
+        taken = self._take(order)
+        if len(taken) >= self.min_weight:
+            return taken
+        # Too much went on the first bits: keep as many as leave room for the cheapest string's.
+        while True:
+            taken = taken[:-1]
+            again = self._take(pd.unique(np.concatenate([taken, self.cheapest, order])))
+            if len(again) >= self.min_weight:
+                return again
+
+    @cached_property
+    def cheapest(self) -> Indices:
+        """The bits of the cheapest string that is heavy enough, whether or not it is affordable."""
+        assert self.prices
+        return np.flatnonzero(self.prices.cheapest(self.n_bits, self.min_weight))
+
+    def _take(self, order: Indices) -> Indices:
+        if self.prices is None:
+            return order[: self.max_weight]
+        while True:
+            count = np.count_nonzero(self.affords(self.prices.along(order, self.n_bits)))
+            if count >= min(len(order), self.max_weight):
+                return order[: self.max_weight]
+            rest = self.affordable(mask_of(order[:count], self.n_bits), order[count + 1 :])
+            order = np.append(order[:count], rest)
+
+    def affordable(self, base: Mask, flips: Indices) -> Indices:
+        """Return the flips of ``base`` that stay within the price limit."""
+        if self.prices is None:
+            return flips
+        return flips[self.affords(self.prices.of(base) + self.prices.changes(base)[flips])]
 
     def draw_weight(self, density: float, rng: np.random.Generator) -> int:
         """Draw the weight of an allowed string whose bits are set with chance ``density``."""
@@ -55,6 +118,13 @@ def _weight_cdf(space: Space, density: float) -> Floats:
     log_odds = space._log_counts() + space._weights() * np.log(density / (1 - density))
     cumulative = np.exp(log_odds - log_odds.max()).cumsum()
     return cumulative / cumulative[-1]
+
+
+def mask_of(bits: Indices, n_bits: int) -> Mask:
+    """Return the string in which ``bits`` are set."""
+    mask = np.zeros(n_bits, dtype=bool)
+    mask[bits] = True
+    return mask
 
 
 def random_subset(n_bits: int, weight: int, seed: int) -> Mask:

@@ -38,7 +38,8 @@ class SubsetList:
         subsets = cls(plain["n_bits"])
         subsets._data += plain["data"]
         subsets._entries.frombytes(np.frombuffer(plain["entries"], "<i8").astype("q").tobytes())
-        subsets._last = subsets[len(subsets._entries) - 1]
+        if subsets._entries:
+            subsets._last = subsets[len(subsets._entries) - 1]
         return subsets
 
     def add(self, mask: Mask, seed: int | None = None) -> int:

@@ -1,6 +1,5 @@
 """SLS4CFF: Algorithm 1 of Mengshoel, Flogard, Yu and Riege (GECCO 2022)."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +8,12 @@ from .._types import Floats, Indices, Mask
 from ._budget import Stop
 from ._gate import Gate
 from ._objective import ITSELF, flipped
-from ._space import random_subset
+from ._proposals import Proposals
+from ._space import mask_of, random_subset
 
-#: The filter F. A number is the chance that a start or a restart sets each bit. With subsets, the
-#: walk starts from the best of them and restarts a few flips from the best subset so far.
-Init = float | Iterable[Mask]
+#: The filter F. A number is the chance that a start or a restart sets each bit. With a subset,
+#: the walk starts there and restarts a few flips from the best subset so far.
+Init = float | Mask
 
 # Subsets that may fail in a row, with none succeeding before them, until the search gives up.
 _FAILED_STARTS = 25
@@ -33,12 +33,19 @@ class Walk:
     """Chooses Greedy, Noise and Restart steps at random until the gate stops it."""
 
     def __init__(
-        self, gate: Gate, steps: StepSettings, init: Init, costs: Floats, rng: np.random.Generator
+        self,
+        gate: Gate,
+        steps: StepSettings,
+        init: Init,
+        proposals: Proposals,
+        costs: Floats,
+        rng: np.random.Generator,
     ) -> None:
         self.gate = gate
-        self.space = gate.space
+        self.space = proposals.space
         self.steps = steps
         self.init = init
+        self.proposals = proposals
         #: The cost of an evaluation, by weight.
         self.costs = costs
         self.rng = rng
@@ -50,20 +57,19 @@ class Walk:
             steps.noise_prob or steps.restart_prob or steps.greedy == "restart"
         )
 
-    def run(self, on_start: Callable[[], None] = lambda: None) -> str:
-        """Walk, and return why the search ended. ``on_start`` is called before the first step."""
+    def run(self, max_idle: int | None = None) -> str:
+        """Walk, and return why the search ended: at the latest, ``max_idle`` steps in vain."""
         steps, rng = self.steps, self.rng
         if self._only_greedy:
             # Without noise or restarts only ties and the sampling of neighbours lead anywhere new.
             if isinstance(steps.neighborhood, str):
-                self.gate.max_idle = 1000
+                max_idle = 1000
             elif steps.greedy == "strict":
-                self.gate.max_idle = 1000 + 20 * self.space.n_bits // steps.neighborhood
+                max_idle = 1000 + 20 * self.space.n_bits // steps.neighborhood
         try:
             self.start()
-            on_start()
             while True:
-                self.gate.next_step()
+                self.gate.next_step(max_idle)
                 if rng.random() < steps.restart_prob:
                     self.restart()
                 elif rng.random() < steps.noise_prob:
@@ -74,12 +80,11 @@ class Walk:
             return str(stop)
 
     def start(self) -> None:
-        """Score the starts, and go to the best."""
+        """Score the start, and go to the best subset that the gate has seen."""
         if isinstance(self.init, float):
             self._jump_at_random(self.space.draw_weight(self.init, self.rng), "start")
         else:
-            for mask in self.init:
-                self.jump(mask, "start")
+            self.jump(self.init, "start")
         # Some estimators fail on small subsets and some on large ones, so try sizes of any order.
         low, high = np.log1p([self.space.min_weight, self.space.max_weight + 1])
         while np.isnan(self.gate.history.rows["score"]).all():
@@ -99,7 +104,7 @@ class Walk:
             return
         mask = self.gate.best if self.gate.best_row >= 0 else self.mask
         for _ in range(1 + self.rng.geometric(1 / 3)):
-            base, flips = self.sample(mask, 1)
+            base, flips = self.proposals(mask, 1, self.rng)
             mask = flipped(base, flips[0])
         # The longer the walk has met only known subsets, the further out it must look.
         for _ in range(min(self.gate.idle // 16, self.space.n_bits, 64)):
@@ -110,7 +115,7 @@ class Walk:
 
     def noise(self) -> None:
         """Move to a random neighbour."""
-        base, flips = self.sample(self.mask, 1)
+        base, flips = self.proposals(self.mask, 1, self.rng)
         self.value = self.look(base, flips, "noise")[0]
         self.mask = flipped(base, flips[0])
 
@@ -121,7 +126,7 @@ class Walk:
             base, flips = self.space.neighbours(self.mask, self.rng)
         else:
             count = self.space.n_bits if isinstance(neighborhood, str) else neighborhood
-            base, flips = self.sample(self.mask, count)
+            base, flips = self.proposals(self.mask, count, self.rng)
         if neighborhood == "first":
             values = self._look_until_better(base, flips)
         else:
@@ -138,13 +143,6 @@ class Walk:
         elif self._only_greedy and isinstance(neighborhood, str) and base is self.mask:
             raise Stop("exhausted")
 
-    def sample(self, mask: Mask, count: int) -> tuple[Mask, Indices]:
-        """Draw up to ``count`` neighbours of ``mask``, as a base and its flips."""
-        base, flips = self.space.neighbours(mask, self.rng)
-        if count == 1:
-            return base, flips[self.rng.integers(len(flips))][None]
-        return base, self.rng.choice(flips, min(count, len(flips)), replace=False)
-
     def look(self, base: Mask, flips: Indices, move: str) -> Floats:
         """Pay for some neighbours and return their values."""
         weight, down = np.count_nonzero(base), np.count_nonzero(base[flips])
@@ -160,7 +158,12 @@ class Walk:
 
     def _jump_at_random(self, weight: int, move: str) -> None:
         seed = int(self.rng.integers(2**63))
-        self.jump(random_subset(self.space.n_bits, weight, seed), move, seed)
+        mask = random_subset(self.space.n_bits, weight, seed)
+        if self.space.allows(mask):
+            self.jump(mask, move, seed)
+        else:
+            bits = self.space.fill(self.rng.permutation(self.space.n_bits))
+            self.jump(mask_of(bits[:weight], self.space.n_bits), move)
 
     def _look_until_better(self, base: Mask, flips: Indices) -> Floats:
         values = []

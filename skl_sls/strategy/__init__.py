@@ -1,5 +1,66 @@
-"""What the selector's ``"auto"`` settings stand for."""
+"""What the selector's ``"auto"`` settings stand for: the steps of a fit, as functions of values."""
 
-from ._plan import Plan, Settings
+from ._curve import Curve, Rung, descend, each_fold, score_folds, within_price
+from ._errors import Estimate, ScoreError
+from ._failures import (
+    NoSelection,
+    all_failed,
+    check_most_subsets_work,
+    check_no_column_is_needed,
+    check_some_subset_works,
+)
+from ._job import Job, Settings
+from ._preset import preset_for
+from ._rank import rank_in_folds, rank_on_all_rows, rank_without_curve, wants_importances
+from ._size import choose, optimism, refine
+from ._time import RowCost, probe, sample
+from ._verdict import Trial, repeat_in_folds, sure_gain
+from ._walk import WalkPlan, front_subsets, open_gate, plan_steps, plan_walk, walk
+from ._work import measure_cost, ranking_work, usual_walk, walk_work, work_to_start
+from .ranking import Ranker, consensus, lead
 
-__all__ = ["Plan", "Settings"]
+__all__ = [
+    "Curve",
+    "Estimate",
+    "Job",
+    "NoSelection",
+    "Ranker",
+    "RowCost",
+    "Rung",
+    "ScoreError",
+    "Settings",
+    "Trial",
+    "WalkPlan",
+    "all_failed",
+    "check_most_subsets_work",
+    "check_no_column_is_needed",
+    "check_some_subset_works",
+    "choose",
+    "consensus",
+    "descend",
+    "each_fold",
+    "front_subsets",
+    "lead",
+    "measure_cost",
+    "open_gate",
+    "optimism",
+    "plan_steps",
+    "plan_walk",
+    "preset_for",
+    "probe",
+    "rank_in_folds",
+    "rank_on_all_rows",
+    "rank_without_curve",
+    "ranking_work",
+    "refine",
+    "repeat_in_folds",
+    "sample",
+    "score_folds",
+    "sure_gain",
+    "usual_walk",
+    "walk",
+    "walk_work",
+    "wants_importances",
+    "within_price",
+    "work_to_start",
+]

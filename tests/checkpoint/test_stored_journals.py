@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector
 from skl_sls._data import make_feature_map
-from skl_sls._selector._resume import as_first_run, open_journal
+from skl_sls._selector.fit._resume import as_first_run, open_journal
 from skl_sls.evaluation import Request, make_problem, open_evaluator
 from skl_sls.search import ITSELF
 

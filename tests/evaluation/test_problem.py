@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from skl_sls.evaluation import FoldScorer, Request, fresh_folds, make_problem
+from skl_sls.evaluation import FoldScorer, Request, make_problem
 
 X = np.random.default_rng(0).normal(size=(30, 3))
 y = np.arange(30) % 2
@@ -95,36 +95,6 @@ def test_a_scorer_that_takes_no_weights_gets_none():
     assert (list(made.fit_params), made.score_params) == (["sample_weight"], {})
 
 
-@pytest.mark.parametrize("cv", [3, ms.StratifiedKFold(3, shuffle=True, random_state=0)])
-def test_fresh_folds_are_new_stratified_partitions(cv):
-    made = problem(cv=cv)
-    fresh = fresh_folds(made, 2, seed=0)
-    assert as_lists(fresh) == as_lists(fresh_folds(made, 2, seed=0))
-    assert len({tuple(test) for _, test in [*made.folds, *fresh]}) == 9
-    assert sorted(row for _, test in fresh[3:] for row in test) == list(range(30))
-    assert [y[test].sum() for _, test in fresh] == [5] * 6
-
-
-def test_fresh_folds_from_a_shuffling_group_splitter_keep_groups_whole():
-    fresh = fresh_folds(problem(cv=ms.GroupShuffleSplit(2), groups=GROUPS), 2, seed=0)
-    assert [set(GROUPS[train]) & set(GROUPS[test]) for train, test in fresh] == [set()] * 4
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"cv": ms.KFold(3)},
-        {"cv": ms.TimeSeriesSplit(3)},
-        {"cv": ms.PredefinedSplit(GROUPS % 2)},
-        {"cv": list(ms.ShuffleSplit(2, random_state=0).split(X))},
-        {"cv": ms.GroupKFold(3), "groups": GROUPS},
-        {"cv": 3, "groups": GROUPS},
-    ],
-)
-def test_folds_with_a_meaning_are_never_redrawn(options):
-    assert fresh_folds(problem(**options), 2, seed=0) is None
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -192,7 +162,6 @@ def test_a_trend_is_named_and_its_rows_are_never_shuffled(target):
     with pytest.warns(UserWarning, match="drifts with the order of the rows.*TimeSeriesSplit"):
         made = problem(Ridge(), LONG, target)
     assert as_lists(made.folds) == as_lists(ms.KFold().split(LONG))
-    assert fresh_folds(made, 1, seed=0) is None
 
 
 @pytest.mark.filterwarnings("error")

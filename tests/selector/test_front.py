@@ -98,9 +98,9 @@ def test_sizes_count_a_group_once_and_count_included_columns():
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
-        (9, "n_features=9. Nearest in front_: 5"),
-        (0, "n_features=0. Nearest in front_: 1"),
-        (10**30, "Nearest in front_: 5"),
+        (9, "n_features=9 is not among the sizes 1 to 5"),
+        (0, "n_features=0 is not among"),
+        (10**30, "sizes 1 to 5"),
         ("smallest", "'one_se', 'best' or 'fit', got 'smallest'"),
         (2.0, "got 2.0"),
         (True, "got True"),
@@ -137,4 +137,3 @@ def test_ties_failures_and_any_chosen_row(table, data):
     if scored["score"][chosen] == scored["score"][expected[size]]:
         expected[size] = chosen
     assert front.rows.tolist() == expected.tolist()
-    assert front.choose("fit", 5) == chosen

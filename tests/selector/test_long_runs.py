@@ -158,12 +158,12 @@ def test_an_accelerated_run_resumes_from_any_point(path, neighborhood):
         assert_same(clone(search).fit(X, y), unbroken)
 
 
-def test_a_default_search_resumes_through_its_races_and_its_finalists(path):
+def test_a_default_search_resumes_through_its_curve_and_its_races(path):
     search = selector(DecisionTreeClassifier(), cv=5, max_evals=50, checkpoint=path)
     unbroken = clone(search).fit(X, y)
     whole = path.read_bytes()
     assert b'"raced"' in whole
-    for size in (len(whole) * 2 // 3, whole.rindex(b'"tag":"fresh')):
+    for size in (len(whole) * 2 // 3, whole.rindex(b'"with_importances"') // 2):
         path.write_bytes(whole[:size])
         assert_same(clone(search).fit(X, y), unbroken)
 

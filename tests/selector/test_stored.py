@@ -80,6 +80,15 @@ def test_version_1_holds_the_rest_of_the_run(version_1):
     assert (version_1.best_index_, copy.copy(version_1).reselect("fit").best_index_) == (1, 0)
 
 
+@pytest.mark.parametrize("name", ["unseen_score_", "all_features_score_", "curve_", "ranking_"])
+def test_version_1_says_what_it_cannot_have(version_1, name):
+    for selector in (version_1, pickle.loads(pickle.dumps(version_1))):
+        with pytest.raises(AttributeError, match=f"{name} needs .* Fit it again"):
+            getattr(selector, name)
+    with pytest.raises(ValueError, match="Fit it again"):
+        version_1.reselect(tolerance=0.1)
+
+
 @pytest.mark.parametrize("table", [X, X.to_numpy(), pd.DataFrame(X.to_numpy())], ids=type)
 def test_a_pickle_names_only_the_selector_and_its_estimator(table):
     selector = fit(table, init=np.arange(13) < 3, include=[0], min_features=np.int64(2))
@@ -146,8 +155,8 @@ def test_the_size_does_not_grow_with_the_rows():
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    state = {"format": 2, "anything": "else"}
-    with pytest.raises(ValueError, match=r"format 2.*up to 1.*Upgrade skl_sls"):
+    state = {"format": 3, "anything": "else"}
+    with pytest.raises(ValueError, match=r"format 3.*up to 2.*Upgrade skl_sls"):
         SLS4CFFSelector.__new__(SLS4CFFSelector).__setstate__(state)
 
 

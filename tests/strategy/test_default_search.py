@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.dummy import DummyClassifier
-from sklearn.feature_selection import f_classif
+from sklearn.feature_selection import SelectKBest, f_classif
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector
@@ -63,19 +64,6 @@ def test_a_budget_for_every_subset_finds_the_brute_force_best(cancer):
     assert selector.best_score_ == pytest.approx(best)
 
 
-def test_fresh_folds_overrule_a_subset_that_fits_only_the_first_ones():
-    X, y = labelled_table(6)
-
-    def scorer(model, X, y):
-        original = np.ptp(X[:, 0]) < 15
-        return float(X.shape[1] == (4 if original else 2)) + 0.1 * (X.shape[1] == 2)
-
-    options = {"scoring": scorer, "init": lambda X, y: -np.arange(6.0), "random_state": 0}
-    selector = SLS4CFFSelector(DummyClassifier(), **options).fit(X, y)
-    assert (selector.support_.sum(), selector.best_score_) == (2, pytest.approx(0.1))
-    assert selector.set_params(size_penalty=0).fit(X, y).support_.sum() == 4
-
-
 @pytest.mark.parametrize("cv", [KFold(3), TimeSeriesSplit(3), GroupKFold(3)], ids=repr)
 def test_ordered_and_grouped_folds_are_never_redrawn(cv):
     X, y = labelled_table(8)
@@ -110,23 +98,26 @@ def test_the_front_is_filled_at_small_sizes():
     assert set(selector.front_["n_features"]) >= set(range(1, 7))
 
 
-@pytest.mark.filterwarnings("ignore:.*subsets failed")
-def test_a_top_ranked_column_that_fails_does_not_spoil_the_starts():
-    X, y = labelled_table(40)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
+def test_a_top_ranked_column_that_fails_is_left_out():
+    X, y = labelled_table(12)
 
     def scorer(model, X, y):
-        return np.nan if X.min() < 1000 else -abs(X.shape[1] - 8) - X.max() / 1e6
+        return np.nan if X.min() < 1000 else -abs(X.shape[1] - 4)
 
-    options = {"scoring": scorer, "init": lambda X, y: -np.arange(40.0), "max_evals": 8}
-    selector = SLS4CFFSelector(DummyClassifier(), **options).fit(X, y)
-    assert selector.get_support(indices=True).tolist() == list(range(1, 9))
+    options = {"scoring": scorer, "init": lambda X, y: -np.arange(12.0), "random_state": 0}
+    support = SLS4CFFSelector(DummyClassifier(), **options).fit(X, y).support_
+    assert (support.sum(), support[0]) == (4, False)
 
 
-def test_a_score_function_gives_the_starts(cancer):
-    selector = SLS4CFFSelector(GaussianNB(), init=f_classif, max_evals=4).fit(*cancer)
-    order = np.argsort(-f_classif(*cancer)[0])
-    for row, size in enumerate([1, 2, 4, 8]):
-        assert set(np.flatnonzero(selector.get_subset(row))) == set(order[:size])
+def test_a_score_function_ranks_inside_each_fold_as_a_pipeline_would(cancer):
+    selector = SLS4CFFSelector(GaussianNB(), init=f_classif, max_evals=1).fit(*cancer)
+    assert len(selector.curve_) > 5
+    for size, score in selector.curve_[["n_features", "score"]].itertuples(index=False):
+        pipeline = make_pipeline(SelectKBest(k=size), GaussianNB())
+        assert score == pytest.approx(cross_val_score(pipeline, *cancer).mean())
+    top = SelectKBest(k=selector.support_.sum()).fit(*cancer)
+    assert selector.support_.tolist() == top.get_support().tolist()
 
 
 def test_a_steep_cost_shifts_the_samples_towards_removals():

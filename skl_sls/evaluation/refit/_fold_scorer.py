@@ -1,7 +1,10 @@
 """The real estimator's score for one subset on one fold."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
+from functools import wraps
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -74,20 +77,26 @@ class FoldScorer:
 
     def __call__(self, mask: Mask, fold: int) -> float:
         """Return the score, or raise what the estimator or the scorer raises."""
-        return self._fit_and_score(mask, fold)[2]
+        subset, model = self._fitted(mask, fold)
+        test = self.problem.folds[fold][1]
+        return self._score(subset, model, test, self._rows(subset, test))
 
     def examine(self, request: Request) -> FoldResult:
         """Return the score and each test row's share of it, and whatever else is requested."""
-        predicts = isinstance(request, OutputRequest)
-        subset, model, score = self._fit_and_score(request.mask, request.fold, scored=not predicts)
+        subset, model = self._fitted(request.mask, request.fold)
         train, test = self.problem.folds[request.fold]
+        data, score = self._rows(subset, test), 0.0
         shares = found = outputs = None
-        if predicts:
-            outputs = _outputs(model, self._rows(subset, test)[0])
+        if isinstance(request, OutputRequest):
+            outputs = _outputs(model, data[0])
         elif self._row_metric:
             params = cut_params(self.problem.score_params, test, subset.X.shape[0])
-            X, y = self._rows(subset, test)
-            shares = self._row_metric.of_model(model, X, y, params.get("sample_weight"), score)
+            with _predicting_once(model, self._row_metric.methods):
+                score = self._score(subset, model, test, data)
+                X, y, weights = *data, params.get("sample_weight")
+                shares = self._row_metric.of_model(model, X, y, weights, score)
+        else:
+            score = self._score(subset, model, test, data)
         if request.importances:
             # A few rows show the columns' spread, and the names that a Pipeline gives them.
             found = importances(model, self._rows(subset, train[:: -(-len(train) // 2000)])[0])
@@ -95,20 +104,16 @@ class FoldScorer:
                 found = found[subset.cut.padding.selected]
         return FoldResult(score, 0.0, row_scores=shares, importances=found, outputs=outputs)
 
-    def _fit_and_score(
-        self, mask: Mask, fold: int, *, scored: bool = True
-    ) -> tuple[_PreparedSubset, Any, float]:
+    def _fitted(self, mask: Mask, fold: int) -> tuple[_PreparedSubset, Any]:
         subset = self._latest
         if subset is None or subset.key != mask.tobytes():
             self._latest = subset = None  # Never hold two subsets' columns.
             self._latest = subset = self._subset(mask)
-        train, test = self.problem.folds[fold]
         # Parameters that have passed scikit-learn's checks once would pass them every time.
         with config_context(skip_parameter_validation=self._validated or None):
-            model = self._fit(subset, train)
-            score = self._score(subset, model, test) if scored else 0.0
+            model = self._fit(subset, self.problem.folds[fold][0])
         self._validated = self._is_stock and not self._lists_columns
-        return subset, model, score
+        return subset, model
 
     def prepare(self, mask: Mask) -> tuple[Cut, Any]:
         """Return an unfitted estimator that suits the columns in ``mask``, and its input."""
@@ -146,9 +151,8 @@ class FoldScorer:
         model.fit(*self._rows(subset, rows), **params)
         return model
 
-    def _score(self, subset: _PreparedSubset, model: Any, rows: Indices) -> float:
+    def _score(self, subset: _PreparedSubset, model: Any, rows: Indices, data: list[Any]) -> float:
         params = cut_params(self.problem.score_params, rows, subset.X.shape[0])
-        data = self._rows(subset, rows)
         if self._metric is not None:
             X, y = data
             predicted = model.predict(X, check_input=False) if subset.for_tree else model.predict(X)
@@ -159,7 +163,8 @@ class FoldScorer:
             # It may look at the columns, to charge for them, so it must see the selected ones.
             model = subset.cut.unpadded(model)
             data[0] = take_columns(data[0], np.flatnonzero(subset.cut.padding.selected))
-        return _number(self.problem.scorer(model, *data, **params))
+        with config_context(skip_parameter_validation=self._validated or None):
+            return _number(self.problem.scorer(model, *data, **params))
 
     def _rows(self, subset: _PreparedSubset, rows: Indices) -> list[Any]:
         X = take_rows(subset.X, rows)
@@ -167,6 +172,29 @@ class FoldScorer:
             # A frame reaches the estimator in column order, which decides how its sums round.
             X = np.asfortranarray(X)
         return [X] if self._y is None else [X, take_rows(self._y, rows)]
+
+
+@contextmanager
+def _predicting_once(model: Any, methods: tuple[str, ...]) -> Iterator[None]:
+    """Let the scorer and the row metric share one prediction, which may cost more than the fit."""
+    name = next((name for name in methods if hasattr(model, name)), "")
+    own = getattr(model, "__dict__", {})
+    if not name or name in own:
+        yield
+        return
+    method, latest = getattr(model, name), list[Any]()
+
+    @wraps(method)
+    def remembered(X: Any, *arguments: Any, **options: Any) -> Any:
+        if not latest or latest[0] is not X:
+            latest[:] = X, method(X, *arguments, **options)
+        return latest[1]
+
+    own[name] = remembered
+    try:
+        yield
+    finally:
+        del own[name]
 
 
 def _outputs(model: Any, X: Any) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from .._checkpoint import (
+from ..._checkpoint import (
     FileJournal,
     Journal,
     changed_parameters,
@@ -12,7 +12,7 @@ from .._checkpoint import (
     describe_data,
     folds_digest,
 )
-from ..evaluation import Problem, seeded_estimator
+from ...evaluation import Problem, seeded_estimator
 
 #: The budget and how to run. Every other parameter is part of the problem.
 _FREE_TO_CHANGE = (

@@ -6,11 +6,43 @@ in one vector pass over its rows. scikit-learn's forest would take longer than t
 
 import numpy as np
 
-from .._kernel import kernel
-from .._types import Floats, Indices, Singles
+from ..._kernel import kernel
+from ..._types import Floats, Indices, Singles
+from ...search import mask_of
+from ._numbers import Numbers
+from ._order import MEMORY, Discount
 
+#: A node with fewer rows is not split: its gains would be mostly noise.
 _MIN_SPLIT = 10
-_SHUFFLES = 6
+#: The last round has at most this many features.
+_LAST_ROUND = 12
+#: Trees in a round, times rows: small tables are noisy, and their trees are cheap.
+_TREE_ROWS = 12_000
+
+
+def rank_by_forest(
+    numbers: Numbers, columns: Indices, n_bits: int, discount: Discount, rng: np.random.Generator
+) -> Indices:
+    """Return the bits of ``columns``, best first, by forests on the better half in turn.
+
+    Columns that matter only together show once the noise around them has thinned out.
+    """
+    n_rows = len(numbers.weights)
+    # Each row comes about as often as its weight says.
+    rows = numbers.weights.cumsum().searchsorted(np.arange(n_rows) + 0.5).clip(max=n_rows - 1)
+    X, bits = numbers.columns(columns, rooted=False)[rows], numbers.bits[columns]
+    outputs = [(slots[rows], values[rows]) for slots, values in numbers.outputs]
+    n_trees = -(-int(np.clip(_TREE_ROWS // n_rows, 24, 96)) // len(outputs))
+    order, merits = np.unique(bits[bits >= 0]), np.zeros(n_bits)
+    size = len(order)
+    while size:
+        inside = mask_of(order[:size], n_bits)
+        pool = np.flatnonzero(np.append(inside, True)[bits])
+        gains = sum(importances(X.take(pool, axis=1), *one, n_trees, rng) for one in outputs)
+        merits = np.bincount(bits[pool] + 1, gains, n_bits + 1)[1:] + MEMORY * merits
+        order[:size] = order[np.argsort(-(merits * discount(inside))[order[:size]], kind="stable")]
+        size = size // 2 if size > _LAST_ROUND else 0
+    return order
 
 
 def importances(
@@ -27,7 +59,7 @@ def importances(
     draws = rng.random((n_trees, 3 * len(X) // 2 + 3), dtype=np.float32)
     total = np.zeros(n_columns)
     # In one fixed order a column would always meet the same rivals.
-    for part in np.array_split(draws, _SHUFFLES):
+    for part in np.array_split(draws, min(n_trees, 6)):
         order, gains = rng.permutation(n_columns), np.zeros(n_columns)
         # The first columns come again at the end, so that a block may start anywhere.
         _grow(X.take(np.append(order, order[:width]), axis=1), slots, values, left, part, gains)

@@ -1,0 +1,69 @@
+"""Scores on unseen rows, and how sure they and their differences are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._types import Floats
+from ..evaluation import N_PARTS, FoldResult, Problem, row_parts
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score with its residuals, whose length is its standard error.
+
+    The residuals of a difference are the differences of the residuals, so its error is paired.
+    """
+
+    score: float
+    #: By part of the rows; NaN for a metric that cannot be split by row.
+    by_part: Floats
+    by_fold: Floats
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            self.score + other.score, self.by_part + other.by_part, self.by_fold + other.by_fold
+        )
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return self + Estimate(-other.score, -other.by_part, -other.by_fold)
+
+    @property
+    def error(self) -> float:
+        """The standard error."""
+        return float(np.linalg.norm(residuals([self])))
+
+
+def residuals(estimates: Sequence[Estimate]) -> Floats:
+    """Return a row for each estimate: by part if all have that, which tells far more than folds."""
+    by_part = np.array([estimate.by_part for estimate in estimates])
+    if np.isfinite(by_part).all():
+        return by_part
+    return np.array([estimate.by_fold for estimate in estimates])
+
+
+class ScoreError:
+    """Turns the results of one problem's folds into an `Estimate`."""
+
+    def __init__(self, problem: Problem) -> None:
+        parts, tests = row_parts(problem), [test for _, test in problem.folds]
+        weights = np.broadcast_to(problem.score_params.get("sample_weight", 1), parts.shape)
+        sums = np.array([np.bincount(parts[test], weights[test], N_PARTS) for test in tests])
+        self._shares = sums / np.maximum(sums.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        tested = np.bincount(np.concatenate(tests))
+        self._repeats = tested.sum() / np.count_nonzero(tested)
+
+    def __call__(self, results: Sequence[FoldResult]) -> Estimate:
+        """Return the mean of ``results``, which are those of the first folds."""
+        scores = np.array([result.score for result in results])
+        mean, count = float(scores.mean()), len(scores)
+        by_part, by_fold = np.full(N_PARTS, np.nan), np.zeros(len(self._shares))
+        if count > 1:
+            # Folds that test the same rows again add no certainty.
+            by_fold[:count] = (scores - mean) * np.sqrt(self._repeats / count / (count - 1))
+        shares = self._shares[:count].mean(axis=0)
+        sums = [result.part_scores for result in results if result.part_scores is not None]
+        if len(sums) == count and (used := np.count_nonzero(shares)) > 1:
+            by_part = (np.mean(sums, axis=0) - mean * shares) * np.sqrt(used / (used - 1))
+        return Estimate(mean, by_part, by_fold)

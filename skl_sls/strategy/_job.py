@@ -1,0 +1,84 @@
+"""What every step of a fit reads."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._checks import is_word
+from .._cost_models import OVERHEAD, Cost, cost_table
+from .._data import FeatureMap
+from .._types import Floats
+from ..evaluation import Evaluator, Problem
+from ..search import Space
+from ._preset import SearchPreset
+
+#: Gives an evaluator for another problem, under a name for the journal.
+OpenEvaluator = Callable[[str, Problem], AbstractContextManager[Evaluator]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The selector's parameters of these names. Most may be ``"auto"``."""
+
+    size_penalty: Any
+    noise_prob: Any
+    restart_prob: Any
+    greedy: Any
+    init: Any
+    neighborhood: Any
+    max_evals: Any
+    tolerance: float | None
+
+    def __post_init__(self) -> None:
+        if self.tolerance is not None and not (is_word(self.init, "auto") or callable(self.init)):
+            raise ValueError(
+                f"tolerance={self.tolerance!r} is judged on the curve, which needs init='auto' or "
+                f"a score function, but init is {self.init!r}."
+            )
+
+
+@dataclass(frozen=True)
+class Job:
+    """One fit's problem and settings. What follows depends on them and the scores, on no clock."""
+
+    problem: Problem
+    features: FeatureMap
+    space: Space
+    settings: Settings
+    preset: SearchPreset
+    #: What an evaluation costs, given its number of bits.
+    cost: Cost
+    seed: int
+
+    @property
+    def has_curve(self) -> bool:
+        """Whether the start comes from a curve."""
+        return is_word(self.settings.init, "auto") or callable(self.settings.init)
+
+    @property
+    def maximises_score(self) -> bool:
+        """Whether the user asks for the top cross-validated score, less a given penalty."""
+        return self.settings.size_penalty != "auto" and self.settings.tolerance is None
+
+    @cached_property
+    def costs(self) -> Floats:
+        """The cost of an evaluation, by the number of bits."""
+        return cost_table(self.cost, self.space.n_bits)
+
+    def binds(self, size: int) -> bool:
+        """Tell whether a limit or prices, and not the scores, may keep a subset to this size."""
+        space = self.space
+        return size == space.max_weight < space.n_bits or space.prices is not None
+
+    def share(self, size: int) -> float:
+        """Return the cost of a subset as a share of that of all the features."""
+        whole = self.costs[-1]
+        return float(self.costs[size] / whole) if 0 < whole < np.inf else 1.0
+
+    def cells(self, size: int) -> float:
+        """Return the cost of a subset for each row, counted in cells of the table."""
+        return max(self.share(size) * (self.features.allowed.sum() + OVERHEAD), 1)

@@ -1,0 +1,68 @@
+"""How much the default search spends, by the kind of model."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.svm import LinearSVC, LinearSVR
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from ..evaluation import Problem, Unsupported, find_family, supported_family, unwrapped
+
+_ENSEMBLES = ("sklearn.ensemble", "lightgbm", "xgboost", "catboost")
+_LINEAR = (LinearDiscriminantAnalysis, LinearSVC, LinearSVR)
+
+
+@dataclass(frozen=True)
+class SearchPreset:
+    """What a kind of model can afford."""
+
+    #: How many evaluations take as long as one cross-validation of the real estimator.
+    speed: float
+    #: Flips for a Greedy step.
+    neighbours: int
+    #: The walk's default budget: this many evaluations, or fewer if they would cover more than
+    #: this many cells of the table.
+    evals: int
+    cells: float
+    #: Whether the work grows with the square of the rows.
+    pairwise: bool = False
+    #: Where the ranking comes from: "linear", "forest", or "own" if the model has importances.
+    evidence: str = "own"
+
+    @property
+    def cheap(self) -> bool:
+        """Whether every size can be scored, and the walk be repeated in each fold."""
+        return self.speed >= _CLOSED_FORM.speed
+
+    @property
+    def solved(self) -> bool:
+        """Whether an accelerated evaluator stands in for the model."""
+        return self.speed > 1
+
+
+_CLOSED_FORM = SearchPreset(speed=100, neighbours=16, evals=400, cells=2e8)
+_SOLVER = SearchPreset(speed=10, neighbours=4, evals=100, cells=1e7)
+_SINGLE = SearchPreset(speed=1, neighbours=4, evals=40, cells=1e6)
+_ENSEMBLE = SearchPreset(speed=1, neighbours=2, evals=40, cells=0)
+
+
+def preset_for(problem: Problem) -> SearchPreset:
+    """Judge by the problem alone, so that ``accelerate`` does not change the steps."""
+    model, family = unwrapped(problem.estimator), find_family(problem.estimator)
+    try:
+        preset = _SOLVER if supported_family(problem).costly else _CLOSED_FORM
+    except Unsupported:
+        many = _comes_from(model, *_ENSEMBLES) or hasattr(model, "n_estimators")
+        preset = _ENSEMBLE if many else _SINGLE
+    if _comes_from(model, "sklearn.linear_model") or isinstance(model, _LINEAR):
+        return replace(preset, evidence="linear")
+    # One tree uses too few columns to rank them, and an accelerated evaluator fits no model.
+    if family or isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
+        pairwise = _comes_from(model, "sklearn.neighbors", "sklearn.svm")
+        return replace(preset, evidence="forest", pairwise=pairwise)
+    return preset
+
+
+def _comes_from(model: Any, *packages: str) -> bool:
+    return any(kind.__module__.startswith(packages) for kind in type(model).__mro__)

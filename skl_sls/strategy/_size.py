@@ -1,0 +1,112 @@
+"""The rule that chooses a size from the curve, and what that choice gains by luck."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._types import Floats, Indices
+from ..evaluation import Evaluator
+from ._curve import Curve, Rung
+from ._errors import residuals
+from ._job import Settings
+from .ranking import HANDLING
+
+#: A size counts for its score less this many paired standard errors against the largest allowed
+#: size, so that doubt keeps columns. With 0, one table in seven lost 0.75 points; with 1.5 the
+#: subsets were a quarter larger and no better.
+_CAUTION = 0.75
+#: The chosen size may count for this many paired standard errors less than the best, but never for
+#: more than this share of the score less.
+_SLACK, MAX_LOSS = 1.5, 0.003
+#: Added to the slack, in standard errors of the score itself. Subsets that differ by columns of
+#: noise differ by little, but with so small a paired error that luck would often keep the noise.
+_NEGLIGIBLE = 0.1
+_DRAWS = 200
+
+
+def choose(curve: Curve, settings: Settings) -> Rung | None:
+    """Return the rung that the settings ask for, if any has a score."""
+    rungs = _by_expense(curve)
+    scores = np.array([[rung.score for rung in rungs]])
+    return rungs[_rule(rungs, scores, curve, settings)[0]] if rungs else None
+
+
+def optimism(curve: Curve, settings: Settings, seed: int) -> float:
+    """Return by how much the chosen rung's score flatters, for being the pick of many.
+
+    The rule is repeated on resampled scores, and the picks' mean luck is returned. This is a
+    multiplier form of the bootstrap correction in Tsamardinos, Greasidou and Borboudakis (2018).
+    """
+    rungs = _by_expense(curve)
+    spread = residuals([rung.estimate for rung in rungs])
+    draws = np.random.default_rng(seed).standard_normal((_DRAWS, spread.shape[1]))
+    # Luck that all rungs share moves no choice.
+    luck = np.vstack([draws, -draws]) @ (spread - spread.mean(axis=0)).T
+    picks = _rule(rungs, [rung.score for rung in rungs] + luck, curve, settings)
+    return max(float(luck[np.arange(len(luck)), picks].mean()), 0.0)
+
+
+def refine(
+    curve: Curve, evaluator: Evaluator, settings: Settings, *, frugal: bool
+) -> Iterator[Curve]:
+    """Yield the curve with sizes between the chosen one and its neighbours, by bisection.
+
+    A ``frugal`` search only looks for the edge of a cliff, or for what a tolerance allows.
+    """
+    while chosen := choose(curve, settings):
+        others = [rung for rung in curve.rungs if rung.ranking == chosen.ranking]
+        others = sorted((r for r in others if r.size >= curve.space.min_weight), key=_size_of)
+        below = [rung for rung in others if rung.size < chosen.size][-1:]
+        above = [rung for rung in others if chosen.size < rung.size <= curve.space.max_weight][:1]
+        if frugal:
+            above = []
+            if settings.tolerance is None:
+                below = [rung for rung in below if _is_cliff(rung, chosen)]
+        # A gap of a tenth of the size is not worth another round.
+        sizes = [r.size for r in below + above if abs(r.size - chosen.size) > 1 + chosen.size // 10]
+        if not sizes:
+            return
+        for size in sizes:
+            curve = curve.with_size(evaluator, chosen.ranking, (size + chosen.size) // 2)
+        yield curve
+
+
+def _is_cliff(lower: Rung, upper: Rung) -> bool:
+    loss = upper.score - lower.score
+    return lower.clearly_under(upper) and loss > 10 * MAX_LOSS * abs(upper.score)
+
+
+def _size_of(rung: Rung) -> int:
+    return rung.size
+
+
+def _by_expense(curve: Curve) -> list[Rung]:
+    """Return the allowed rungs, the cheapest or smallest first, and of equals the best."""
+    prices = curve.space.prices
+    handling = HANDLING * prices.amounts.sum() / curve.space.n_bits if prices else 0.0
+    return sorted(
+        curve.allowed(),
+        key=lambda rung: (rung.price + handling * rung.size, rung.size, -rung.score),
+    )
+
+
+def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -> Indices:
+    """Return the position of the first rung that is good enough, for each row of ``scores``."""
+    spread = residuals([rung.estimate for rung in rungs])
+    paired = np.linalg.norm(spread[:, None] - spread, axis=2)
+    automatic = settings.tolerance is None and settings.size_penalty == "auto"
+    if automatic:
+        largest = np.argmax([rung.size for rung in rungs])
+        scores = scores - _CAUTION * paired[largest]
+    elif settings.tolerance is None:
+        scores = scores - settings.size_penalty * np.array([rung.size for rung in rungs])
+    best = scores.max(axis=1, keepdims=True)
+    # Rounding differs between the evaluators, and must not break a tie.
+    enough = best - 1e-9 * np.abs(best)
+    if automatic:
+        top = (scores >= enough).argmax(axis=1)
+        slack = _SLACK * paired[top] + _NEGLIGIBLE * np.linalg.norm(spread[top], axis=1)[:, None]
+        enough = enough - np.minimum(slack, MAX_LOSS * np.abs(best))
+    elif settings.tolerance is not None:
+        enough = np.fmin(enough, curve.whole.score - settings.tolerance)
+    return (scores >= enough).argmax(axis=1)
