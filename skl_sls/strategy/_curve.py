@@ -11,7 +11,7 @@ from .._types import Indices, Mask
 from ..cost import ladder, smaller
 from ..evaluation import Evaluator, FoldResult, Request
 from ..search import Failure, Space, mask_of
-from ._errors import Estimate, ScoreError
+from ._errors import NEGLIGIBLE, Estimate, ScoreError
 from ._job import Job
 from .ranking import Order, lead
 
@@ -44,7 +44,7 @@ class Rung(NamedTuple):
     def clearly_under(self, other: "Rung") -> bool:
         """Tell whether ``other`` is better beyond doubt."""
         gap = other.estimate - self.estimate
-        return gap.score > _CLEAR * gap.error
+        return gap.score > _CLEAR * (gap.error + NEGLIGIBLE * other.estimate.error)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from .._types import Floats, Indices
 from ..evaluation import Evaluator
 from ._curve import Curve, Rung
-from ._errors import residuals
+from ._errors import NEGLIGIBLE, residuals
 from ._job import Settings
 from .ranking import HANDLING
 
@@ -18,9 +18,6 @@ _CAUTION = 0.75
 #: The chosen size may count for this many paired standard errors less than the best, but never for
 #: more than this share of the score less.
 _SLACK, MAX_LOSS = 1.5, 0.003
-#: Added to the slack, in standard errors of the score itself. Subsets that differ by columns of
-#: noise differ by little, but with so small a paired error that luck would often keep the noise.
-_NEGLIGIBLE = 0.1
 _DRAWS = 200
 
 
@@ -73,7 +70,7 @@ def refine(
 
 def _is_cliff(lower: Rung, upper: Rung) -> bool:
     loss = upper.score - lower.score
-    return lower.clearly_under(upper) and loss > 10 * MAX_LOSS * abs(upper.score)
+    return lower.clearly_under(upper) and loss > 5 * MAX_LOSS * abs(upper.score)
 
 
 def _size_of(rung: Rung) -> int:
@@ -105,7 +102,7 @@ def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -
     enough = best - 1e-9 * np.abs(best)
     if automatic:
         top = (scores >= enough).argmax(axis=1)
-        slack = _SLACK * paired[top] + _NEGLIGIBLE * np.linalg.norm(spread[top], axis=1)[:, None]
+        slack = _SLACK * paired[top] + NEGLIGIBLE * np.linalg.norm(spread[top], axis=1)[:, None]
         enough = enough - np.minimum(slack, MAX_LOSS * np.abs(best))
     elif settings.tolerance is not None:
         enough = np.fmin(enough, curve.whole.score - settings.tolerance)

@@ -37,11 +37,12 @@ def test_a_disagreement_when_the_time_is_up_keeps_the_subset_that_was_found(monk
     seen = []
     monkeypatch.setattr(AcceleratedEvaluator, "agrees", lambda *_: len(seen) < 20)
     monkeypatch.setattr("skl_sls._selector._estimator.working_clock", lambda: len(seen))
-    fitted = fit(max_evals=None, max_time=20, callback=seen.append, size_penalty=0)
+    options = {"size_penalty": 0, "init": [2]}
+    fitted = fit(max_evals=None, max_time=20, callback=seen.append, **options)
     found = fitted.support_
     assert (fitted.evaluator_, fitted.stop_reason_) == ("generic", "max_time")
     assert fitted.best_score_ == pytest.approx(seen[19].best_score)
-    assert fitted.best_score_ > fit(max_evals=1).best_score_
+    assert fitted.best_score_ > fit(max_evals=1, **options).best_score_
     real = cross_val_score(GaussianNB(), X[:, found], y, cv=3).mean()
     assert fitted.best_score_ == pytest.approx(real, abs=1e-12)
 
