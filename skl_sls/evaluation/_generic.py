@@ -67,8 +67,8 @@ class _PendingSubset:
 class GenericEvaluator:
     """Refits the real estimator for each subset and fold. Leaving its context ends its workers.
 
-    An ``eager`` one does not wait for timings to show that workers will pay. Column-wise
-    preprocessing of the ``shared`` columns is fitted once for each fold, as soon as that pays.
+    Column-wise preprocessing of the ``shared`` columns is fitted once for each fold, as soon as
+    that pays.
     """
 
     name = "generic"
@@ -80,7 +80,6 @@ class GenericEvaluator:
         *,
         n_jobs: int | None = None,
         eval_timeout: float | None = None,
-        eager: bool = False,
         shared: Mask | None = None,
     ) -> None:
         self._score = FoldScorer(problem)
@@ -88,7 +87,7 @@ class GenericEvaluator:
         self._timeout = eval_timeout
         # Under a time limit, no subset may be charged for the others' columns.
         self._shared, self._columns_asked = shared if eval_timeout is None else None, 0.0
-        self._workers = Workers(problem, n_jobs, isolated=eval_timeout is not None, eager=eager)
+        self._workers = Workers(problem, n_jobs, isolated=eval_timeout is not None)
         #: The first exception that an evaluation raised.
         self.first_error: BaseException | None = None
 
@@ -97,11 +96,6 @@ class GenericEvaluator:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @property
-    def uses_workers(self) -> bool:
-        """Whether workers are up and running."""
-        return self._workers.in_use
 
     def close(self) -> None:
         """End the workers' tasks, and the processes that are not joblib's."""

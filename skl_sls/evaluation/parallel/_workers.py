@@ -22,7 +22,7 @@ _START_SECONDS = 2.0
 #: A search with folds this slow will repay that.
 _SLOW_FOLD_SECONDS = 0.015
 #: One fold this slow shows that already, although a first fold also pays for imports.
-_SLOW_FIRST_SECONDS = 0.2
+_SLOW_FIRST_SECONDS = 0.1
 #: A table with this many values is not worth a first, timed fold with all workers idle.
 _LARGE_TABLE = 10**6
 #: Folds quicker than this take longer to send than to fit.
@@ -32,7 +32,7 @@ _QUICK_FOLD_SECONDS = 0.001
 class Workers:
     """Starts a pool when it will pay, and replaces it by a safer one when a worker dies."""
 
-    def __init__(self, problem: Problem, n_jobs: int | None, *, isolated: bool, eager: bool):
+    def __init__(self, problem: Problem, n_jobs: int | None, *, isolated: bool) -> None:
         self._problem = problem
         self._backend = get_active_backend()[0]
         self._on_dask = n_jobs != 1 and type(self._backend).__name__ == "DaskDistributedBackend"
@@ -45,7 +45,7 @@ class Workers:
         self._isolated = isolated or (several and fragile)
         # Other people's code may crash, and must then take a worker with it, not the search.
         wanted = several and (not _is_all_sklearn(problem) or _n_values(problem.X) > _LARGE_TABLE)
-        self._optional = not (isolated or eager or self._on_dask or wanted)
+        self._optional = not (isolated or self._on_dask or wanted)
         # An outer pool has set this variable to its worker's share.
         share = os.environ.get("OMP_NUM_THREADS", "") if nested else ""
         self._n_cores = int(share) if share.isdigit() else cpu_count()
@@ -58,11 +58,6 @@ class Workers:
     def size(self) -> int:
         """How many tasks can run at once."""
         return self._started().size
-
-    @property
-    def in_use(self) -> bool:
-        """Whether a pool is up and running."""
-        return self._pool is not None and self._pool.ready()
 
     @property
     def n_idle(self) -> int:

@@ -11,9 +11,6 @@ from ....search import NO_FLIP, flipped
 from ..._family import Family, FoldData, Prediction
 from ._bayes_kernels import ROUGH, Labels
 
-_NO_LABELS = np.empty((0, 0), dtype=np.int32)
-_NO_PROBABILITIES = np.empty((0, 0, 0))
-
 
 class BayesFamily(Family):
     """Adds up per-column terms in a kernel, then settles the rows that rounding could change."""
@@ -32,8 +29,8 @@ class BayesFamily(Family):
         self._dtype: np.dtype[Any] = np.dtype(np.float64)
 
     @abstractmethod
-    def _fill(self, flips: Indices, labels: Labels, probabilities: Floats) -> Mask:
-        """Fill whichever array has room, and tell which flips have rough rows."""
+    def _fill(self, flips: Indices, labels: Labels | None, probabilities: Floats | None) -> Mask:
+        """Fill whichever array is given, and tell which flips have rough rows."""
 
     @abstractmethod
     def _log_likelihood(self, chosen: Indices, rows: Indices) -> NDArray[Any] | None:
@@ -59,9 +56,9 @@ class BayesFamily(Family):
     def _estimate(self, flips: Indices) -> tuple[NDArray[Any], Mask]:
         if self._wants_labels:
             labels = np.empty((len(flips), self._n_rows), dtype=np.int32)
-            return labels, self._fill(flips, labels, _NO_PROBABILITIES)
+            return labels, self._fill(flips, labels, None)
         probabilities = np.empty((len(flips), self._n_rows, self._n_classes))
-        rough = self._fill(flips, _NO_LABELS, probabilities)
+        rough = self._fill(flips, None, probabilities)
         return probabilities.astype(self._dtype, copy=False), rough
 
     def _rough(self, values: NDArray[Any]) -> Mask:

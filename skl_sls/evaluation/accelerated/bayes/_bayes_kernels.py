@@ -219,10 +219,10 @@ def gaussian_predict(
     lone_roundings: Floats,
     least_epsilon: float,
     flips: Indices,
-    labels: Labels,
-    probabilities: Floats,
+    labels: Labels | None,
+    probabilities: Floats | None,
 ) -> Mask:
-    """Fill whichever of ``labels`` and ``probabilities`` has room. Tell which flips are rough.
+    """Fill whichever of ``labels`` and ``probabilities`` is given. Tell which flips are rough.
 
     ``roundings`` bounds the relative error by subset size, and ``lone_roundings`` by column for a
     subset of one. Under ``least_epsilon`` every row is rough.
@@ -238,8 +238,9 @@ def gaussian_predict(
             runner_up = max(runner_up, epsilons[column])
 
     offsets = np.empty((len(flips), n_classes))
-    plans = np.empty((len(flips), 4))
-    for i, flip in enumerate(flips):
+    plans, rough = np.empty((len(flips), 4)), np.empty(len(flips), np.bool_)
+    for i in range(len(flips)):
+        flip, rough[i] = flips[i], False
         sign = 0 if flip == NO_FLIP else -1 if base[flip] else 1
         epsilon, scale = state[0], state[1]
         if sign > 0:
@@ -265,13 +266,13 @@ def gaussian_predict(
         plans[i, 0], plans[i, 1] = sign, epsilon
         plans[i, 2], plans[i, 3] = rounding, 2 * (scale + largest) + 1
 
-    rough = np.zeros(len(flips), dtype=np.bool_)
     costs, scratch = _tile_arrays(n_classes)
     for start in range(0, n_rows, _TILE):
         n = min(_TILE, n_rows - start)
         # Unsigned, so that indexing needs no check for negative positions.
         first, rows = np.uint64(start), np.uint64(n)
-        for i, flip in enumerate(flips):
+        for i in range(len(flips)):
+            flip = flips[i]
             sign, epsilon, rounding, scale = plans[i, 0], plans[i, 1], plans[i, 2], plans[i, 3]
             if epsilon == state[0]:
                 for label in range(n_classes):
@@ -294,9 +295,9 @@ def gaussian_predict(
                         for row in range(rows):
                             gap = columns[column, first + row] - centre
                             costs[label, row] += gap * gap * weight
-            if len(labels):
+            if labels is not None:
                 rough[i] |= _label(costs, n, rounding, scale, scratch, labels[i, start:])
-            else:
+            if probabilities is not None:
                 rough[i] |= _normalise(costs, n, rounding, scale, probabilities[i, start:])
     return rough
 
@@ -366,10 +367,10 @@ def discrete_predict(
     rounding: float,
     steepest: float,
     flips: Indices,
-    labels: Labels,
-    probabilities: Floats,
+    labels: Labels | None,
+    probabilities: Floats | None,
 ) -> Mask:
-    """Fill whichever of ``labels`` and ``probabilities`` has room. Tell which flips are rough.
+    """Fill whichever of ``labels`` and ``probabilities`` is given. Tell which flips are rough.
 
     A class's total is part of its offset, or for the multinomial model what counts are divided by.
     ``peaks`` has each column's largest count, and ``steepest`` is the largest cost of a count.
@@ -407,8 +408,8 @@ def discrete_predict(
                     high = sums[0, label, first + row] + slope * change[first + row]
                     rest = rate * lengths[row] + offset
                     costs[label, row] = high + sums[1, label, first + row] + rest
-            if len(labels):
+            if labels is not None:
                 rough[i] |= _label(costs, n, rounding, scale, scratch, labels[i, start:])
-            else:
+            if probabilities is not None:
                 rough[i] |= _normalise(costs, n, rounding, scale, probabilities[i, start:])
     return rough

@@ -74,8 +74,8 @@ class _DiscreteFamily(BayesFamily):
             self._longest_row,
         )
 
-    def _fill(self, flips: Indices, labels: Labels, probabilities: Floats) -> Mask:
-        if self._ranked:
+    def _fill(self, flips: Indices, labels: Labels | None, probabilities: Floats | None) -> Mask:
+        if self._ranked and probabilities is not None:
             # Different rows often have the same probability, so that rounding sets their order.
             probabilities.fill(np.nan)
             return np.ones(len(flips), dtype=bool)

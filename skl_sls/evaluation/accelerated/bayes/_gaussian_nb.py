@@ -87,7 +87,7 @@ class GaussianNBFamily(BayesFamily):
             self._state,
         )
 
-    def _fill(self, flips: Indices, labels: Labels, probabilities: Floats) -> Mask:
+    def _fill(self, flips: Indices, labels: Labels | None, probabilities: Floats | None) -> Mask:
         return gaussian_predict(
             self._columns,
             self._moments,
