@@ -136,16 +136,16 @@ class AcceleratedEvaluator:
         features: FeatureMap | None = None,
     ) -> Batches:
         """Be an objective over the columns, or over the bits of ``features``."""
+        columns = base if features is None else features.columns(base)
         features = features or self._each_column
         flips = np.ascontiguousarray(flips, dtype=np.intp)
-        columns = features.columns(base)
         done = 0
         while done < len(flips):
             batch = flips[done : done + self._batch]
             done += len(batch)
             start = perf_counter()
             self._move(columns)
-            scores = self._score(self._blocks_for(features), batch, 1 - 2 * base[batch])
+            scores = self._score(self._blocks_for(features), base, batch)
             seconds = np.full(len(batch), (perf_counter() - start) / len(batch))
             if np.isfinite(scores).all():
                 yield Batch(scores, seconds, {})
@@ -187,17 +187,19 @@ class AcceleratedEvaluator:
         if key != self._base:
             # An interrupt can leave the folds at different bases.
             self._base = b""
+            # The models keep it, and the caller may change its own later.
+            columns = columns.copy()
             for fold in self._folds:
                 fold.move(columns)
             self._base = key
 
-    def _score(self, blocks: list["Blocks"], flips: Indices, signs: Indices) -> Floats:
+    def _score(self, blocks: list["Blocks"], base: Mask, flips: Indices) -> Floats:
         """Return the families' scores, with NaN where they have none."""
         scores = np.empty((len(flips), len(self._folds)))
 
         def score(task: tuple[int, slice]) -> None:
             fold, part = task
-            scores[part, fold] = self._folds[fold].scores(blocks[fold], flips[part], signs[part])
+            scores[part, fold] = self._folds[fold].scores(blocks[fold], base, flips[part])
 
         count = self._threads.worthwhile(self._flip_seconds * len(flips))
         divisible = count > 1 and all(each.is_plain for each in blocks)

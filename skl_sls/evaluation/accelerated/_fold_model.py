@@ -52,6 +52,8 @@ class FoldModel:
         self.family, self.metric = family, metric
         self._sources, self._conditions, self._restore = sources, conditions, restore
         self._has_conditions = bool(conditions.terms.size) or conditions.always_sparse
+        self._is_identity = np.array_equal(sources, np.arange(len(conditions.terms)))
+        self._sums = np.zeros(conditions.terms.shape[1])
         self._lock = Lock()
         self._is_moved = False
 
@@ -70,15 +72,16 @@ class FoldModel:
     def move(self, columns: Mask) -> None:
         """Make these columns of ``X`` the base. The family follows when it is needed."""
         self._is_moved = False
-        self._base = columns[self._sources]
+        self._base = columns if self._is_identity else columns[self._sources]
         self._size = np.count_nonzero(self._base)
-        self._sums = columns @ self._conditions.terms
+        if self._has_conditions:
+            self._sums = columns @ self._conditions.terms
 
-    def scores(self, blocks: Blocks, flips: Indices, signs: Indices) -> Floats:
-        """Score the base with each bit added, for a sign of 1, or else removed."""
+    def scores(self, blocks: Blocks, bits: Mask, flips: Indices) -> Floats:
+        """Score the base, which has these ``bits``, with each of ``flips`` flipped."""
         if blocks.is_plain and self._size > 1 and not self._has_conditions:
             return self._scores(self._moved().predict(blocks.first[flips]))
-        widths, scores = blocks.widths[flips], np.full(len(flips), np.nan)
+        signs, widths, scores = 1 - 2 * bits[flips], blocks.widths[flips], np.full(len(flips), np.nan)
         wanted, is_sparse = self._judge(self._sums + signs[:, None] * blocks.terms[flips])
         wanted &= self._size + signs * widths > 0
         alone = wanted & is_sparse

@@ -58,7 +58,7 @@ def centred(X: Rows, Y: Floats, weights: Floats | None, *, centre: bool, exact: 
         if key >= 0:
             X.shared[key] = known
         parts.append(known[1])
-    _, means, rows = _merge(parts, centre, exact)
+    _, means, rows = parts[0] if len(parts) == 1 else _merge(parts, centre, exact)
     by_column = np.ascontiguousarray(rows[:, :n_columns].T)
     return Centred(
         by_column.__getitem__,

@@ -67,7 +67,7 @@ class RidgeFamily(LeastSquaresFamily):
         return self._respond(Decisions(values, self._intercept[None], np.array([margin])))
 
     def _decide(self, answer: Answer, count: Count) -> Decisions:
-        offsets = np.repeat(self._intercept[None], len(answer.values), axis=0)
+        offsets = self._intercept[None].repeat(len(answer.values), axis=0)
         return Decisions(answer.values, offsets, self._margin * (answer.error.max(axis=1) + 1))
 
     def _respond(self, decisions: Decisions) -> Prediction:

@@ -42,28 +42,29 @@ def _labels(values: Floats, offsets: Floats, error: Floats, spare: int) -> tuple
     n_flips, n_values, n_rows = values.shape
     labels = np.empty((n_flips, n_rows), dtype=np.intp)
     unsure = np.empty(n_flips, dtype=np.bool_)
-    best, second = np.empty(n_rows), np.empty(n_rows)
+    best = np.empty(n_rows)
     for f in range(n_flips):
         winners, limit = labels[f], error[f]
-        # How many rows have a winner that leads by more than the limit.
-        n_clear = 0
+        # Comes to one for each row if every row has a clear winner. Each close call moves it away.
+        count = 0
         if n_values == 1:
             offset, row = offsets[f, 0], values[f, 0]
             for i in range(n_rows):
                 winners[i] = row[i] + offset > 0
-                n_clear += abs(row[i] + offset) > limit
+                count += abs(row[i] + offset) > limit
         else:
             for i in range(n_rows):
-                best[i], second[i], winners[i] = -np.inf, -np.inf, 0
+                best[i], winners[i] = -np.inf, 0
             for c in range(n_values):
                 offset, row = offsets[f, c], values[f, c]
                 for i in range(n_rows):
-                    value, leader, runner_up = row[i] + offset, best[i], second[i]
-                    loser = leader if value > leader else value
-                    second[i] = runner_up if runner_up > loser else loser
+                    value, leader = row[i] + offset, best[i]
                     best[i] = value if value > leader else leader
-                    winners[i] = c if value > leader else winners[i]
-            for i in range(n_rows):
-                n_clear += best[i] - second[i] > limit
-        unsure[f] = n_rows - n_clear > spare
+            for c in range(n_values):
+                offset, row = offsets[f, c], values[f, c]
+                for i in range(n_rows):
+                    behind = best[i] - (row[i] + offset)
+                    winners[i] = max(winners[i], c if behind == 0 else 0)
+                    count += behind <= limit
+        unsure[f] = abs(count - n_rows) > spare
     return labels, unsure
