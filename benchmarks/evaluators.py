@@ -118,6 +118,11 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def forget_peak():
+    with open("/proc/self/clear_refs", "w") as file:
+        file.write("5")
+
+
 def in_new_process(function, *args):
     """Call a function where the peak memory is its own."""
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("fork")) as pool:

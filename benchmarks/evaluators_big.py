@@ -10,7 +10,7 @@ import resource
 import warnings
 
 import numpy as np
-from evaluators import FAMILIES, in_new_process, peak_megabytes, timed
+from evaluators import FAMILIES, forget_peak, in_new_process, peak_megabytes, timed
 from sklearn.base import is_classifier
 from sklearn.model_selection import cross_val_score
 from threadpoolctl import threadpool_limits
@@ -42,8 +42,9 @@ def measure(family, shape, options):
     resource.setrlimit(resource.RLIMIT_DATA, (int(options.cap * 2**30),) * 2)
     estimator = FAMILIES[family][0]
     X, y = table(*shape, is_classifier(estimator))
-    search(estimator, *table(100, 120, is_classifier(estimator)))  # Loads the kernels.
-    search(estimator, *table(500, 40, is_classifier(estimator)))
+    for small in (100, 120), (500, 40), (100, 60_000 if X.size > 5e6 else 40):  # Loads the kernels.
+        search(estimator, *table(*small, is_classifier(estimator)))
+    forget_peak()
     before = peak_megabytes()
     seconds = search(estimator, X, y)
     used = peak_megabytes() - before

@@ -20,6 +20,7 @@ import numpy as np
 from data import load
 from evaluators import (
     FAMILIES,
+    forget_peak,
     in_new_process,
     load_case,
     n_evals,
@@ -57,8 +58,7 @@ def neighbour_cost(family, n_rows, n_columns):
     X, y = make_classification(n_rows, n_columns, n_informative=20, n_redundant=0, random_state=0)
     X = prepare(X)
     warm_up(estimator, X, y)
-    with open("/proc/self/clear_refs", "w") as file:
-        file.write("5")  # Forget the peak so far.
+    forget_peak()
     before = peak_megabytes()
     set_up, evaluator = timed(accelerate, make_problem(estimator, X, y))
     rng = np.random.default_rng(0)

@@ -60,7 +60,7 @@ def measure(name, length):
     estimator, target, count, goal = CASES[name]
     X, signal = mixed_table()
     y = target(signal)
-    walk(estimator, max_evals=100).fit(X.iloc[:, 37:43], y)  # Loads the kernels.
+    walk(estimator, max_evals=30).fit(X.iloc[:, 38:43], y)  # Loads the kernels.
     selector = walk(estimator, max_evals=int(length * count))
     ours = timed(selector.fit, X, y)[0] / selector.n_evals_
     rows = ((np.arange(6) + 0.5) * selector.n_evals_ / 6).astype(int)

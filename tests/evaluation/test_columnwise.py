@@ -303,7 +303,7 @@ def test_other_tables(kind):
         encoded = [label for label, name in zip(labels, chosen, strict=True) if name[0] == "t"]
         branches = [("t", text, encoded)]
         if kind == "text":
-            branches = [(name, TfidfVectorizer(), name) for name in encoded]
+            branches = [(name, make_pipeline(TfidfVectorizer(), PCA(2)), name) for name in encoded]
         prepare = ColumnTransformer(branches, remainder=filled(), sparse_threshold=0)
         if kind == "frame output":
             prepare.set_output(transform="pandas")

@@ -81,7 +81,11 @@ class FoldModel:
         """Score the base, which has these ``bits``, with each of ``flips`` flipped."""
         if blocks.is_plain and self._size > 1 and not self._has_conditions:
             return self._scores(self._moved().predict(blocks.first[flips]))
-        signs, widths, scores = 1 - 2 * bits[flips], blocks.widths[flips], np.full(len(flips), np.nan)
+        signs, widths, scores = (
+            1 - 2 * bits[flips],
+            blocks.widths[flips],
+            np.full(len(flips), np.nan),
+        )
         wanted, is_sparse = self._judge(self._sums + signs[:, None] * blocks.terms[flips])
         wanted &= self._size + signs * widths > 0
         alone = wanted & is_sparse

@@ -11,7 +11,7 @@ from ._steps import (
     unpack,
     without_steps,
 )
-from ._trace import column_types
+from ._watched import column_types
 
 __all__ = [
     "Conditions",

@@ -58,7 +58,7 @@ class Conditions:
         self.require(sources, sources[[decides[dtype] for dtype in dtypes]])
 
     def stack(
-        self, sources: Indices, is_sparse: Mask, stored: Floats, n_rows: int, fitted: Any
+        self, sources: Indices, is_sparse: Mask, stored: Indices, n_rows: int, fitted: Any
     ) -> None:
         """Note a ColumnTransformer's output, with the format and stored values of each column."""
         if is_sparse.any():

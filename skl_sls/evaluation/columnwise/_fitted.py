@@ -18,6 +18,7 @@ from .._problem import Problem
 from ._conditions import Conditions
 from ._steps import check_columnwise, is_elementwise, step_params, unpack
 from ._trace import Tracer
+from ._watched import Form, watched
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,16 @@ def preprocess(
     X, *others = parts
     del parts
     y = None if problem.y is None else take_rows(problem.y, train)
-    tracer, target_steps = Tracer(len(columns)), []
+    tracer, form, target_steps = Tracer(len(columns)), Form.of(X), []
     for unfitted, weights in unpack(estimator, step_params(problem), problem.X.shape[0])[:n_steps]:
         if type(unfitted) is TransformedTargetRegressor:
             y, step = _transform_target(unfitted, y)
             target_steps.append(step)
             continue
-        step = clone(unfitted)
+        step = watched(unfitted)
         params = {} if weights is None else {"sample_weight": weights[train]}
-        output = step.fit_transform(X, y, **params)
-        X, sources = output, tracer.follow(step, X, output, sources)
+        X = step.fit_transform(X, y, **params)
+        form, sources = tracer.follow(step, form, sources)
         others = [step.transform(part) for part in others]
     conditions = tracer.conditions
     conditions.always_sparse = sparse.issparse(X) and conditions.last is None

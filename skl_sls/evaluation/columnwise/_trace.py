@@ -4,20 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 
-from ..._data import Layout, each_column, is_frame, take_columns
-from ..._types import Indices
+from ..._types import Indices, Mask
 from .._family import Unsupported
 from ._conditions import Conditions
-
-#: These read each column in its own type.
-_ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
+from ._watched import ENCODERS, Form, Watched
 
 
 class Tracer:
@@ -27,97 +22,81 @@ class Tracer:
         self.conditions = Conditions(n_columns)
         self._has_dropped = False
 
-    def follow(self, step: Any, X: Any, output: Any, sources: Indices) -> Indices:
-        """Return the sources of ``output``, which ``step`` made from the training rows ``X``."""
-        if type(step) is ColumnTransformer:
-            found = self._side_by_side(step, X, sources)
+    def follow(self, step: Any, form: Form, sources: Indices) -> tuple[Form, Indices]:
+        """Return the form and sources of a fitted, `watched` step's output, from its input's."""
+        if type(step) is Pipeline:
+            for _, inner in step.steps:
+                form, sources = self.follow(inner, form, sources)
+        if type(step) is not Watched:  # A Pipeline, or what stands for "passthrough".
+            return form, sources
+        width = len(step.output_.dtypes)
+        if type(step.step_) is ColumnTransformer:
+            found = self._side_by_side(step, form, sources)
         else:
-            found = sources[self._single(step, X, output.shape[1], sources)]
-        if len(found) != output.shape[1]:
-            raise Unsupported(f"the outputs of {type(step).__name__} cannot be traced")
+            self._note(step.step_, form, sources)
+            if (sources == sources[0]).all():
+                found = np.full(width, sources[0])
+            else:
+                found = sources[_origins(step.step_, len(sources), width)]
+        if len(found) != width:
+            raise Unsupported(f"the outputs of {type(step.step_).__name__} cannot be traced")
         # The next step would refuse a table without columns.
         self.conditions.require(sources, found)
-        return found
+        return step.output_, found
 
-    def _run(self, step: Any, X: Any, sources: Indices) -> tuple[Any, Indices]:
-        if step is None or isinstance(step, str):
-            return X, sources
-        if type(step) is not Pipeline:
-            output = step.transform(X)
-            return output, self.follow(step, X, output, sources)
-        for _, inner in step.steps:
-            X, sources = self._run(inner, X, sources)
-        return X, sources
-
-    def _side_by_side(self, step: ColumnTransformer, X: Any, sources: Indices) -> Indices:
+    def _side_by_side(self, step: Watched, form: Form, sources: Indices) -> Indices:
         if self._has_dropped:
             raise Unsupported("an imputer drops an empty column ahead of a ColumnTransformer")
-        conditions, layout = self.conditions, Layout.of(X)
+        conditions, rest = self.conditions, np.ones(len(sources), dtype=bool)
         conditions.fix_format()
-        rest = np.ones(len(sources), dtype=bool)
-        found, is_sparse, stored, dtypes = [], [], [], []
-        for name, inner, columns in step.transformers_:
+        parts = []
+        for name, inner, columns in step.step_.transformers_:
             if name == "remainder":
-                positions, columns = np.flatnonzero(rest), None
+                positions = np.flatnonzero(rest)
             else:
-                positions = np.array(layout.find(name, columns), dtype=np.intp)
+                positions = np.array(step.layout_.find(name, columns), dtype=np.intp)
             rest[positions] = False
-            if inner == "drop" or not len(positions):
-                continue
-            if np.isscalar(columns):
-                part = inner.transform(_one_column(X, int(positions[0])))
-                found.append(sources[positions].repeat(part.shape[1]))
-            else:
-                part, traced = self._run(inner, take_columns(X, positions), sources[positions])
+            if inner != "drop" and len(positions):
+                parts.append(self.follow(inner, form.take(positions), sources[positions]))
                 conditions.fix_format()
-                found.append(traced)
-            width = part.shape[1]
-            is_sparse.append(np.full(width, sparse.issparse(part)))
-            counts = np.diff(part.tocsc().indptr) if sparse.issparse(part) else X.shape[0]
-            stored.append(np.broadcast_to(counts, width))
-            dtypes += column_types(part)
-        if not found:
+        if not parts:
             raise Unsupported("a ColumnTransformer passes on no column")
-        traced = np.concatenate(found)
-        conditions.keep_type(dtypes, traced)
-        conditions.stack(
-            traced, np.concatenate(is_sparse), np.concatenate(stored), X.shape[0], step
-        )
-        return traced
+        found = np.concatenate([traced for _, traced in parts])
+        is_sparse = np.concatenate([np.full(len(traced), part.is_sparse) for part, traced in parts])
+        stored = np.concatenate([part.stored for part, _ in parts])
+        conditions.keep_type([dtype for part, _ in parts for dtype in part.dtypes], found)
+        conditions.stack(found, is_sparse, stored, form.n_rows, step.step_)
+        return found
 
-    def _single(self, step: Any, X: Any, width: int, sources: Indices) -> Indices:
-        """Return, for each output of a step that holds no others, its position in the input."""
-        kind, every = type(step), np.arange(len(sources))
+    def _note(self, step: Any, form: Form, sources: Indices) -> None:
+        """Note what a step that holds no others demands of its input."""
+        kind = type(step)
         if not _ignores_format(step):
             self.conditions.fix_format()
-        if sparse.issparse(X) and kind is preprocessing.QuantileTransformer:
+        if form.is_sparse and kind is preprocessing.QuantileTransformer:
             raise Unsupported("QuantileTransformer samples sparse columns one after another")
-        if is_frame(X) and kind not in _ENCODERS and getattr(step, "func", True) is not None:
-            self.conditions.keep_type(column_types(X), sources, no_bool=kind is SimpleImputer)
-        if kind is preprocessing.OneHotEncoder:
-            return every.repeat(_one_hot_widths(step))
-        if kind is preprocessing.KBinsDiscretizer and step.encode != "ordinal":
-            return every.repeat(step.n_bins_)
-        if kind is MissingIndicator:
-            return step.features_
-        if kind is SimpleImputer:
-            kept = every[step.keep_empty_features | ~pd.isna(step.statistics_)]
-            self._has_dropped |= len(kept) < len(every)
-            return np.append(kept, step.indicator_.features_) if step.add_indicator else kept
-        return every.repeat(width // len(every))
+        if form.is_frame and kind not in ENCODERS and getattr(step, "func", True) is not None:
+            self.conditions.keep_type(form.dtypes, sources, no_bool=kind is SimpleImputer)
+        self._has_dropped |= kind is SimpleImputer and not _is_filled(step).all()
 
 
-def column_types(X: Any) -> list[Any]:
-    """Return each column's pandas or NumPy dtype."""
-    if isinstance(X, pd.DataFrame):
-        return list(X.dtypes)
-    if not is_frame(X):
-        return [X.dtype] * X.shape[1]
-    return [np.asarray(column).dtype for column in each_column(X)]
+def _origins(step: Any, n_inputs: int, n_outputs: int) -> Indices:
+    """Return, for each output of a step that holds no others, its position in the input."""
+    kind, every = type(step), np.arange(n_inputs)
+    if kind is preprocessing.OneHotEncoder:
+        return every.repeat(_one_hot_widths(step))
+    if kind is preprocessing.KBinsDiscretizer and step.encode != "ordinal":
+        return every.repeat(step.n_bins_)
+    if kind is MissingIndicator:
+        return step.features_
+    if kind is SimpleImputer:
+        kept = every[_is_filled(step)]
+        return np.append(kept, step.indicator_.features_) if step.add_indicator else kept
+    return every.repeat(n_outputs // n_inputs)
 
 
-def _one_column(X: Any, position: int) -> Any:
-    return _safe_indexing(X, position, axis=1)
+def _is_filled(imputer: SimpleImputer) -> Mask:
+    return imputer.keep_empty_features | ~pd.isna(imputer.statistics_)
 
 
 def _ignores_format(step: Any) -> bool:
