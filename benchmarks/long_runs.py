@@ -36,15 +36,10 @@ def same(first, second):
 
 
 def count_answers(path):
-    """Count the subsets of the search in a journal's whole lines."""
+    """Count the subsets and the single folds in a journal's whole lines."""
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-    records = [r for r in map(json.loads, lines) if r.get("tag", "").startswith("search")]
-    return sum(len(base64.b64decode(record.get("flips", ""))) // 4 for record in records)
-
-
-def fit_and_report(selector, X, y, reported):
-    selector.set_params(callback=lambda progress: setattr(reported, "value", progress.n_evals))
-    selector.fit(X, y)
+    records = [record for record in map(json.loads, lines) if "tag" in record]
+    return sum(len(base64.b64decode(r["flips"])) // 4 if "flips" in r else 1 for r in records)
 
 
 def kills(folder, scratch):
@@ -56,20 +51,23 @@ def kills(folder, scratch):
         timed(selector, X, y)
         seconds, unbroken = timed(selector, X, y)
         selector.set_params(checkpoint=path)
-        n_kills = n_lost = n_different = 0
-        while n_kills < 50:
-            path.unlink(missing_ok=True)
-            reported = context.RawValue("q")
-            process = context.Process(target=fit_and_report, args=(selector, X, y, reported))
+        path.unlink(missing_ok=True)
+        clone(selector).fit(X, y)
+        n_answers, n_kills, n_repeated, n_different = count_answers(path), 0, 0, 0
+        while n_kills < 25:
+            path.unlink()
+            process = context.Process(target=selector.fit, args=(X, y))
             process.start()
             sleep(rng.uniform(0, seconds))
             process.kill()
             process.join()
-            if process.exitcode:  # Otherwise it had finished.
-                n_kills += 1
-                n_lost += max(0, reported.value - count_answers(path))
-                n_different += not same(clone(selector).fit(X, y), unbroken)
-        print(f"{unbroken.evaluator_}: {n_kills} kills, {n_lost} subsets lost, ", end="")
+            n_kills += bool(process.exitcode)  # Otherwise it had finished.
+            n_different += not same(clone(selector).fit(X, y), unbroken)
+            n_repeated += count_answers(path) - n_answers
+        print(
+            f"{unbroken.evaluator_}: {n_kills} kills, {n_repeated} recorded results repeated, ",
+            end="",
+        )
         print(f"{n_different} resumed runs differ")
 
 
@@ -110,7 +108,7 @@ def overhead(folder, scratch):
         print(
             f"{name}, {fitted.evaluator_}, {options or 'defaults'}: {without:.3f} CPU s, "
             f"{with_journal / without - 1:+.1%} with a checkpoint, "
-            f"{path.stat().st_size / fitted.n_evals_:.0f} bytes a subset"
+            f"{path.stat().st_size / count_answers(path):.0f} bytes a result"
         )
 
 

@@ -81,11 +81,16 @@ class JoblibPool(Pool):
         self._stack.callback(self._parcel.close)
         self._stack.enter_context(Parallel(n_jobs=size, backend=self._backend))
         self._running: set[Future[Reply]] = set()
-        self._started = [self.submit(None) for _ in range(size)]
+        # Closing never aborts these, since other evaluators wait for the same workers to start.
+        self._started = [self._run(None) for _ in range(size)]
 
-    def submit(self, task: Task | None) -> Future[Reply]:
-        future: Future[Any] = Future()
+    def submit(self, task: Task) -> Future[Reply]:
+        future = self._run(task)
         self._running = {other for other in self._running if not other.done()} | {future}
+        return future
+
+    def _run(self, task: Task | None) -> Future[Reply]:
+        future: Future[Any] = Future()
 
         def run() -> None:
             try:

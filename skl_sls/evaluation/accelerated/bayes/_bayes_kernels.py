@@ -41,16 +41,6 @@ def _ordered(one: float, other: float) -> tuple[float, float]:
 
 
 @kernel_with(no_cpython_wrapper=True)
-def _positions(mask: Mask) -> Indices:
-    """Be ``np.flatnonzero``, which takes several times as long to compile."""
-    positions, count = np.empty(len(mask), np.intp), 0
-    for position in range(len(mask)):
-        positions[count] = position
-        count += mask[position]
-    return positions[:count]
-
-
-@kernel_with(no_cpython_wrapper=True)
 def _tile_arrays(n_classes: int) -> tuple[Floats, Floats]:
     """Return room for a tile's costs, with a hopeless class to make an even number, and scratch."""
     costs = np.empty((n_classes + n_classes % 2, _TILE))
@@ -161,13 +151,14 @@ def _gaussian_offsets(
     return scale
 
 
-@kernel
+@kernel_with(_nrt=False)
 def gaussian_move(
     columns: NDArray[Any],
     moments: Floats,
     prior_cost: Floats,
     epsilons: Floats,
     base: Mask,
+    chosen: Indices,
     held: Mask,
     sums: Floats,
     offsets: Floats,
@@ -175,7 +166,6 @@ def gaussian_move(
 ) -> None:
     """Bring ``held``, ``sums``, ``offsets`` and ``state`` (epsilon, scale) to ``base``."""
     mean, variance = moments[0], moments[1]
-    chosen = _positions(base)
     epsilon, n_changes = 0.0, 0
     for column in range(len(base)):
         n_changes += base[column] != held[column]
@@ -212,6 +202,7 @@ def gaussian_predict(
     prior_cost: Floats,
     epsilons: Floats,
     base: Mask,
+    chosen: Indices,
     sums: Floats,
     base_offsets: Floats,
     state: Floats,
@@ -229,7 +220,6 @@ def gaussian_predict(
     """
     mean, variance = moments[0], moments[1]
     n_classes, n_rows = sums.shape[1:]
-    chosen = _positions(base)
     top, runner_up = -1, 0.0
     for column in chosen:
         if top < 0 and epsilons[column] == state[0]:

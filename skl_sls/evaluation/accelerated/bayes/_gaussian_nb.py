@@ -46,6 +46,7 @@ class GaussianNBFamily(BayesFamily):
         #: What smoothing adds to every variance when this column has the subset's largest.
         self._epsilons = (estimator.var_smoothing * spread).astype(np.float64)
         self._columns = np.ascontiguousarray(fold.X_test.T)
+        self._chosen = self._base.nonzero()[0]
         self._offsets = np.zeros(self._n_classes)
         self._state = np.full(2, np.nan)
         self._bound_errors(len(X), X.dtype)
@@ -75,12 +76,14 @@ class GaussianNBFamily(BayesFamily):
         self._lone_roundings = np.finfo(dtype).eps * np.sqrt(n_train) * (4 + offset)
 
     def move(self, base: Mask) -> None:
+        self._chosen = base.nonzero()[0]
         gaussian_move(
             self._columns,
             self._moments,
             self._prior_cost,
             self._epsilons,
             base,
+            self._chosen,
             self._base,
             self._sums,
             self._offsets,
@@ -94,6 +97,7 @@ class GaussianNBFamily(BayesFamily):
             self._prior_cost,
             self._epsilons,
             self._base,
+            self._chosen,
             self._sums,
             self._offsets,
             self._state,
