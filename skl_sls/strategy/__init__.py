@@ -14,7 +14,7 @@ from ._preset import preset_for
 from ._rank import rank_in_folds, rank_on_all_rows, rank_without_curve, wants_importances
 from ._size import choose, optimism, refine
 from ._time import RowCost, probe, sample
-from ._verdict import Trial, repeat_in_folds, sure_gain
+from ._verdict import gain_and_luck, repeat_in_folds
 from ._walk import WalkPlan, front_subsets, open_gate, plan_steps, plan_walk, walk
 from ._work import measure_cost, ranking_work, usual_walk, walk_work, work_to_start
 from .ranking import Ranker, consensus, lead
@@ -29,7 +29,6 @@ __all__ = [
     "Rung",
     "ScoreError",
     "Settings",
-    "Trial",
     "WalkPlan",
     "all_failed",
     "check_most_subsets_work",
@@ -40,6 +39,7 @@ __all__ = [
     "descend",
     "each_fold",
     "front_subsets",
+    "gain_and_luck",
     "lead",
     "measure_cost",
     "open_gate",
@@ -56,7 +56,6 @@ __all__ = [
     "repeat_in_folds",
     "sample",
     "score_folds",
-    "sure_gain",
     "usual_walk",
     "walk",
     "walk_work",

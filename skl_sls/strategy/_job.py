@@ -64,6 +64,11 @@ class Job:
         """Whether the user asks for the top cross-validated score, less a given penalty."""
         return self.settings.size_penalty != "auto" and self.settings.tolerance is None
 
+    @property
+    def repeats_walk(self) -> bool:
+        """Whether a gain of the walk is checked by walking again inside each fold."""
+        return self.has_curve and self.preset.cheap
+
     @cached_property
     def costs(self) -> Floats:
         """The cost of an evaluation, by the number of bits."""

@@ -36,14 +36,22 @@ class SearchPreset:
         return self.speed >= _CLOSED_FORM.speed
 
     @property
+    def grows(self) -> bool:
+        """Whether forward selection by the model itself comes before the walk.
+
+        A linear model's ranking is that already, and a few columns give neighbours many ties.
+        """
+        return self.cheap and self.evidence == "forest" and not self.pairwise
+
+    @property
     def solved(self) -> bool:
         """Whether an accelerated evaluator stands in for the model."""
         return self.speed > 1
 
 
-_CLOSED_FORM = SearchPreset(speed=100, neighbours=16, evals=400, cells=2e8)
+_CLOSED_FORM = SearchPreset(speed=100, neighbours=16, evals=360, cells=2e8)
 _SOLVER = SearchPreset(speed=10, neighbours=4, evals=100, cells=1e7)
-_SINGLE = SearchPreset(speed=1, neighbours=4, evals=40, cells=1e6)
+_SINGLE = SearchPreset(speed=1, neighbours=4, evals=24, cells=1e6)
 _ENSEMBLE = SearchPreset(speed=1, neighbours=2, evals=40, cells=0)
 
 

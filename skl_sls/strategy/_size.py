@@ -12,9 +12,9 @@ from ._job import Settings
 from .ranking import HANDLING
 
 #: A size counts for its score less this many paired standard errors against the largest allowed
-#: size, so that doubt keeps columns. With 0, one table in seven lost 0.75 points; with 1.5 the
-#: subsets were a quarter larger and no better.
-_CAUTION = 0.75
+#: size, so that doubt keeps columns. With 0, one table in six lost 0.75 points against all columns;
+#: from 1 to 1.5 one in twenty did, and the subsets were a tenth to a quarter larger.
+_CAUTION = 1.25
 #: The chosen size may count for this many paired standard errors less than the best, but never for
 #: more than this share of the score less.
 _SLACK, MAX_LOSS = 1.5, 0.003
@@ -93,8 +93,11 @@ def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -
     paired = np.linalg.norm(spread[:, None] - spread, axis=2)
     automatic = settings.tolerance is None and settings.size_penalty == "auto"
     if automatic:
-        largest = np.argmax([rung.size for rung in rungs])
-        scores = scores - _CAUTION * paired[largest]
+        doubts = paired[np.argmax([rung.size for rung in rungs])]
+        # A model such as a single tree changes with any column, and then the largest size is no
+        # surer than the others.
+        least = doubts[doubts > 0].min() if doubts.any() else 0
+        scores = scores - _CAUTION * np.maximum(doubts, least)
     elif settings.tolerance is None:
         scores = scores - settings.size_penalty * np.array([rung.size for rung in rungs])
     best = scores.max(axis=1, keepdims=True)

@@ -39,10 +39,10 @@ def repeat_in_folds(
     open_evaluator: OpenEvaluator,
     budget: Budget,
 ) -> Trial | None:
-    """Walk from each fold's own start on its training rows, if evaluations are cheap enough."""
+    """Walk from each fold's own start on its training rows, if there is budget for it."""
     limit = job.settings.max_evals
     evals = min(plan.auto_evals, limit) if isinstance(limit, int) else plan.auto_evals
-    if not (job.preset.cheap and evals > job.preset.neighbours and plan.space.size > 1):
+    if not evals > job.preset.neighbours:
         return None
     starts, found = curve.masks(start.ranking, start.size)[:_NESTED_FOLDS], []
     for fold, mask in enumerate(starts):
@@ -63,8 +63,10 @@ def repeat_in_folds(
     return Trial(gain, gain.score + float(charges[0] - charges[1]), found)
 
 
-def sure_gain(problem: Problem, evaluator: Evaluator, start: Mask, best: Mask, tries: int) -> float:
-    """Return what ``best`` gains over ``start``, less what so many tries gain by luck.
+def gain_and_luck(
+    problem: Problem, evaluator: Evaluator, start: Mask, best: Mask, tries: int
+) -> tuple[Estimate, float]:
+    """Return what ``best`` gains over ``start``, and what so many tries would gain by luck.
 
     The best of N tries on noise lies about sqrt(2 ln N) standard errors out. A subset that is d
     changes away could have been put together from any d of the tries.
@@ -75,4 +77,4 @@ def sure_gain(problem: Problem, evaluator: Evaluator, start: Mask, best: Mask, t
     changes = min(max(int(np.sum(best > start)), int(np.sum(best < start))), ways // 2)
     log_ways = gammaln(ways + 1) - gammaln(changes + 1) - gammaln(ways - changes + 1)
     gain = after - before
-    return gain.score - float(np.sqrt(2 * log_ways)) * gain.error
+    return gain, float(np.sqrt(2 * log_ways)) * gain.error

@@ -127,7 +127,7 @@ def front_subsets(job: Job, plan: WalkPlan, orders: dict[int, list[Indices]]) ->
     space, evals, known = job.space, plan.auto_evals, np.array(sorted(orders))
     if not (orders and (job.preset.solved or space.prices)):
         return []
-    every = range(space.min_weight, min(space.max_weight, space.min_weight + evals // 3) + 1)
+    every = range(space.min_weight, min(space.max_weight, space.min_weight + evals // 6) + 1)
     sizes = {*every} if job.preset.solved else {*ladder(known[-1], space.min_weight)}
     sizes |= {*known.tolist()} if job.preset.cheap else set()
     subsets = {}
@@ -161,7 +161,7 @@ def walk(
             gate.values(start, ITSELF, "start")
         for mask in front:
             gate.values(mask, ITSELF, "start", contend=job.maximises_score)
-        if job.has_curve and job.preset.evidence == "forest" and job.settings.tolerance is None:
+        if job.has_curve and job.preset.grows and job.settings.tolerance is None:
             _grow(gate, plan, order)
     except Stop as stop:
         return str(stop)

@@ -12,8 +12,8 @@ from ._rows import folds_needed
 from ._walk import WalkPlan, uses_default_budget, walk_budget
 
 _MEASURE_SECONDS = 5.0
-#: Five walks, each on four of five folds with four fifths of the rows.
-_TRIALS = 3.2
+#: Five walks, each on four of five folds with four fifths of the rows, in about half of all fits.
+_TRIALS = 1.6
 
 
 def ranking_work(job: Job) -> float:
@@ -75,7 +75,7 @@ def measure_cost(job: Job, evaluator: Evaluator, max_time: float | None) -> tupl
 
 
 def _walks(job: Job, auto_evals: int, evals: float, size: int, refits: bool) -> float:
-    trials = _TRIALS * min(auto_evals, evals) * (job.preset.cheap and job.has_curve)
+    trials = _TRIALS * min(auto_evals, evals) * job.repeats_walk
     return _scaled(job, (evals + trials) * job.share(size), refits)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._types import Floats, Indices, Mask
 from ...search import Gate, History, StepSettings, mask_of
-from ...strategy import Curve, Job, Rung, Trial, choose, consensus, lead, optimism
+from ...strategy import Curve, Job, Rung, WalkPlan, choose, consensus, lead, optimism
 from .._findings import Findings
 
 
@@ -25,7 +25,7 @@ class State:
     options: Curve | None = None
     #: The rankings, on all rows.
     orders: list[Indices] | None = None
-    trial: Trial | None = None
+    plan: WalkPlan | None = None
     gate: Gate | None = None
     #: How many of the history's first rows, after the start, only fill the front.
     n_front: int = 0
@@ -35,6 +35,8 @@ class State:
     #: The result's row in the history, and what it is expected to gain over the start.
     row: int = -1
     gain: float = 0.0
+    #: What the walk found in each fold, if that was its evidence.
+    fold_subsets: list[Mask] | None = None
     #: What all rows add to the score of the sample that was searched.
     shift: float = 0.0
 
@@ -107,10 +109,8 @@ class State:
             folds = [
                 self.options.full_order(chosen.ranking, f) for f in range(self.options.n_folds)
             ]
-            if self.trial and row > 0:
-                folds = [
-                    _first(mask, o) for mask, o in zip(self.trial.subsets, folds, strict=False)
-                ]
+            if self.fold_subsets:
+                folds = [_first(mask, o) for mask, o in zip(self.fold_subsets, folds, strict=False)]
             if bits.all():
                 unseen = self.whole.score
         scored = [rung for rung in (self.curve.rungs if self.curve else ()) if not rung.failure]

@@ -58,7 +58,7 @@ def fit_steps(
         state = yield from _rank_and_choose_size(state, scorers, plan, evaluators)
         start = state.start() if job.has_curve else given
         state = yield from _walk(state, start, scorers, budget, plan, evaluators)
-        yield (state := _judge_walk(state, start, scorers))
+        yield (state := _judge_walk(state, start, scorers, plan, evaluators))
         yield (state := _confirm(state, scorers))
     if job.problem is not full:
         yield on_all_rows(state, full, plan, evaluators)
@@ -144,7 +144,7 @@ def _walk(
     timing: Schedule,
     evaluators: Evaluators,
 ) -> Steps:
-    """Walk inside each fold, where that is cheap, and then on all rows."""
+    """Score the start, and walk from it."""
     job, chosen, (main, real, judge, judged) = state.job, state.chosen, scorers
     error = float(np.nan_to_num((chosen or state.whole).estimate.error))
     plan = strategy.plan_walk(job, state.steps, budget, start, error)
@@ -156,11 +156,6 @@ def _walk(
         if chosen and judge is real:
             strategy.score_folds(judge, [start] * len(judged.folds))  # The verdict needs it by row.
         _, seconds = _real_score(start, scorers)
-    if state.options and chosen and budget.target_score is None:
-        trial = strategy.repeat_in_folds(
-            job, judged, plan, state.options, chosen, judge, evaluators.open, timing.for_trials()
-        )
-        state = replace(state, trial=trial)
 
     def report(progress: Progress) -> object:
         """Show the bar and call the user's callback, both in terms of columns."""
@@ -172,10 +167,12 @@ def _walk(
 
     watched = budget.callback or evaluators.display.shows
     limits = replace(
-        budget, max_time=timing.walk_ends(seconds), callback=report if watched else None
+        budget,
+        max_time=timing.walk_ends(seconds, trials=job.repeats_walk),
+        callback=report if watched else None,
     )
     gate = strategy.open_gate(job, plan, main, limits, len(front))
-    yield (state := replace(state, gate=gate, n_front=len(front), check_seconds=seconds))
+    yield (state := replace(state, plan=plan, gate=gate, n_front=len(front), check_seconds=seconds))
     reason = strategy.walk(job, plan, gate, start, state.order(), front)
     if not gate.ranked().size:
         first = list(gate.history.failures)[1]
@@ -184,27 +181,33 @@ def _walk(
     return replace(state, reason=reason)
 
 
-def _judge_walk(state: State, start: Mask | None, scorers: _Scorers) -> State:
+def _judge_walk(
+    state: State, start: Mask | None, scorers: _Scorers, timing: Schedule, evaluators: Evaluators
+) -> State:
     """Let the walk's best subset replace the start only on evidence."""
-    job, gate, trial = state.job, state.gate, state.trial
+    job, gate, chosen, (_, _, judge, judged) = state.job, state.gate, state.chosen, scorers
     assert gate
+    assert state.plan
     row = state.best_row()
-    if start is None or row == 0 or gate.history.rows["failure"][0]:
-        return replace(state, row=row)
     # The user has asked for the top score, or has seen the subset and stopped there.
     forced = job.maximises_score or state.reason in ("target_score", "callback")
+    if start is None or row == 0 or gate.history.rows["failure"][0] or (forced and not chosen):
+        return replace(state, row=row)
     # What the best subset may lose for being cheaper: what the tolerance has left, or its saving.
     spare = max(float(gate.charges(0) - gate.charges(row)), 0) * bool(job.space.prices)
-    if job.settings.tolerance is not None and state.chosen:
-        spare = max(state.chosen.score - state.whole.score + job.settings.tolerance, 0)
-    if trial and (forced or (trial.worth > 0 and trial.gain.score >= -spare)):
-        return replace(state, row=row, gain=trial.gain.score)
-    if forced and not state.chosen:
-        return replace(state, row=row)
+    if job.settings.tolerance is not None and chosen:
+        spare = max(chosen.score - state.whole.score + job.settings.tolerance, 0)
     tries = max(len(gate.history) - 1 - state.n_front * (not forced), 1)
-    gain = strategy.sure_gain(scorers.judged, scorers.judge, start, gate.history.subset(row), tries)
-    if forced or gain >= -spare:
-        return replace(state, row=row, gain=float(np.fmax(gain, -spare)))
+    gain, luck = strategy.gain_and_luck(judged, judge, start, gate.history.subset(row), tries)
+    if job.repeats_walk and state.options and chosen and gain.score - gain.error >= -spare:
+        evaluators.display.begin("repeating the walk in each fold")
+        trial = strategy.repeat_in_folds(
+            job, judged, state.plan, state.options, chosen, judge, evaluators.open, timing.limit
+        )
+        if trial and (forced or (trial.worth > 0 and trial.gain.score >= -spare)):
+            return replace(state, row=row, gain=trial.gain.score, fold_subsets=trial.subsets)
+    if forced or gain.score - luck >= -spare:
+        return replace(state, row=row, gain=float(np.fmax(gain.score - luck, -spare)))
     return replace(state, row=0)
 
 

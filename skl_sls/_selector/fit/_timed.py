@@ -16,6 +16,8 @@ from ._state import State
 #: The share of the time for which the steps up to the start are planned on a sample of the rows,
 #: and the share after which they are cut short.
 _PLANNED, _LATE = 0.45, 0.7
+#: The share of the walk's time that is kept for repeating it in the folds.
+_TRIALS = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,18 @@ class Schedule:
         """Tell whether the curve must end, for the start to be scored in time."""
         return self.budget.elapsed() > _LATE * self.max_time - 2 * self.whole_seconds
 
-    def for_trials(self) -> Budget:
-        """Return the limits of the walks inside the folds: half of what is left."""
-        elapsed = self.budget.elapsed
-        return Budget(max_time=elapsed() + self.left / 2, elapsed=elapsed)
+    @property
+    def limit(self) -> Budget:
+        """The time limit alone."""
+        return Budget(max_time=self.budget.max_time, elapsed=self.budget.elapsed)
 
-    def walk_ends(self, seconds: float) -> float | None:
+    def walk_ends(self, seconds: float, *, trials: bool) -> float | None:
         """Return when the walk must end, if a check of its result takes these ``seconds``."""
         if self.budget.max_time is None:
             return None
         on_all_rows = self.stretch * seconds + self.whole_seconds
-        return self.max_time - 1.5 * seconds - on_all_rows * (on_all_rows < self.left)
+        reserve = 1.5 * seconds + on_all_rows * (on_all_rows < self.left)
+        return self.max_time - reserve - trials * _TRIALS * max(self.left, 0)
 
 
 def schedule(job: Job, budget: Budget, evaluators: Evaluators) -> tuple[Job, Schedule]:

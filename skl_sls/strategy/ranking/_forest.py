@@ -17,7 +17,7 @@ _MIN_SPLIT = 10
 #: The last round has at most this many features.
 _LAST_ROUND = 12
 #: Trees in a round, times rows: small tables are noisy, and their trees are cheap.
-_TREE_ROWS = 12_000
+_TREE_ROWS = 24_000
 
 
 def rank_by_forest(
@@ -32,7 +32,7 @@ def rank_by_forest(
     rows = numbers.weights.cumsum().searchsorted(np.arange(n_rows) + 0.5).clip(max=n_rows - 1)
     X, bits = numbers.columns(columns, rooted=False)[rows], numbers.bits[columns]
     outputs = [(slots[rows], values[rows]) for slots, values in numbers.outputs]
-    n_trees = -(-int(np.clip(_TREE_ROWS // n_rows, 24, 96)) // len(outputs))
+    n_trees = -(-int(np.clip(_TREE_ROWS // n_rows, 24, 120)) // len(outputs))
     order, merits = np.unique(bits[bits >= 0]), np.zeros(n_bits)
     size = len(order)
     while size:

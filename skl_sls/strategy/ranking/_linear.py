@@ -11,7 +11,7 @@ from ._order import Discount
 #: helps on noisy tables; the light one finds what only several columns together show.
 HEAVY, LIGHT = 0.3, 0.003
 #: Later columns are ranked all at once, by what they would add to these.
-_MAX_STEPS = 256
+MAX_STEPS = 256
 
 
 class RidgeProblem:
@@ -22,7 +22,7 @@ class RidgeProblem:
         self._total, self._n_rows = float((target**2).sum()), len(X)
         self._bits, self._n_bits = bits, n_bits
 
-    def forward(self, penalty: float, discount: Discount) -> Indices:
+    def forward(self, penalty: float, discount: Discount, steps: int = MAX_STEPS) -> Indices:
         """Return the bits in the order in which they lower the penalised error most."""
         bits, ridge = self._bits, penalty * self._n_rows
         diagonal, products, left = self._gram.diagonal() + ridge, self._products.copy(), self._total
@@ -39,7 +39,7 @@ class RidgeProblem:
                 factor[count], count, left = row, count + 1, left - effect @ effect
             gains = np.einsum("ij,ij->i", products, products) / diagonal
             merits = self._by_bit(gains, bits, left * (1 - ridge / diagonal)) * discount(chosen)
-            if count >= _MAX_STEPS or len(open_bits) <= 1:
+            if count >= min(steps, self._n_rows // 2) or len(open_bits) <= 1:
                 rest = open_bits[np.argsort(-merits[open_bits], kind="stable")]
                 return np.append(order, rest).astype(np.intp)
             bit = open_bits[merits[open_bits].argmax()]
@@ -48,7 +48,7 @@ class RidgeProblem:
 
     def backward(self, penalty: float, discount: Discount, order: Indices) -> Indices:
         """Return ``order`` sorted anew by dropping, in rounds, the bits that are missed least."""
-        order, size, ridge = order.copy(), min(len(order), 2 * _MAX_STEPS), penalty * self._n_rows
+        order, size, ridge = order.copy(), min(len(order), 2 * MAX_STEPS), penalty * self._n_rows
         while size > 1:
             inside = mask_of(order[:size], self._n_bits)
             columns = np.flatnonzero(np.append(inside, True)[self._bits])

@@ -15,7 +15,7 @@ from ..._types import Floats, Indices, Mask
 from ...evaluation import model_input, model_target
 from .._job import Job
 from .._rows import classes_of, sample_rows, weights_of
-from ._linear import HEAVY, LIGHT, RidgeProblem
+from ._linear import HEAVY, LIGHT, MAX_STEPS, RidgeProblem
 from ._numbers import Numbers, outputs_of
 from ._order import Discount, lead
 
@@ -45,6 +45,7 @@ class Ranker:
             return [self.quick_order(rows)]
         linear = job.preset.evidence == "linear"
         numbers = self._numbers(rows, as_model_sees=linear)
+        steps = MAX_STEPS if linear else MAX_STEPS // 8  # Then it is only a second opinion.
         marginal, orders = numbers.marginal(), []
         for priced, discount in enumerate(self.discounts(rows)):
             merits = self._by_bit(marginal, numbers) * discount(self._everything)
@@ -54,7 +55,7 @@ class Ranker:
             if linear or job.preset.cheap:
                 ridge = self._ridge(numbers, order)
                 # A heavy penalty welcomes copies of a column, which are not worth a price.
-                found = [ridge.forward(LIGHT if priced else HEAVY, discount)]
+                found = [ridge.forward(LIGHT if priced else HEAVY, discount, steps)]
                 if linear and not priced and 2 * job.space.min_weight > len(order):
                     # Where most features must stay, it is the last ones to go that matter.
                     found += [ridge.backward(LIGHT, discount, found[0]), order]
