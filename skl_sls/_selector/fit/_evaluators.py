@@ -65,8 +65,8 @@ class Evaluators:
             except Unsupported as reason:
                 if tag == "search":
                     self.display.say(f"Not accelerated: {reason}.")
-        if real or len(problem.folds) == 1:
-            n_jobs = 1  # A few fits would not repay starting workers.
+        if real and self.accelerate and self.job.preset.solved:
+            n_jobs = 1  # A few fits of such a model would not repay starting workers.
         options = {"n_jobs": n_jobs, "eval_timeout": self.eval_timeout}
         return open_evaluator(problem, features, accelerated=False, **options)  # type: ignore[arg-type]
 
