@@ -21,7 +21,7 @@ from ._readable import (
     read_columns,
 )
 from .accelerated import accelerate, find_family, supported_family
-from .columnwise import check_columnwise, final_step, model_input, model_target, unpack
+from .columnwise import final_step, model_input, model_target
 from .parallel import CRASHED
 from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
 
@@ -39,7 +39,6 @@ __all__ = [
     "Unsupported",
     "accelerate",
     "blank_the_rest",
-    "check_columnwise",
     "check_table",
     "cut_params",
     "explain_failure",
@@ -61,6 +60,5 @@ __all__ = [
     "row_parts",
     "seeded_estimator",
     "supported_family",
-    "unpack",
     "unwrapped",
 ]
