@@ -75,7 +75,9 @@ def measure(name):
         cross_val_score(estimator, X, y)
         text += f", {seconds / (perf_counter() - start):.2f} CVs"
     # The bar shows whole seconds, so the last two say nothing.
-    shown = [left / (seconds - at) for at, left in terminal.forecasts if seconds / 10 < at < seconds - 2]
+    shown = [
+        left / (seconds - at) for at, left in terminal.forecasts if seconds / 10 < at < seconds - 2
+    ]
     print(
         f"{text}; {used:.0f} MB, {used * 2**20 / X.nbytes:.1f} times the table; "
         f"{selector.support_.sum()} columns, {selector.support_[:N_TRUE].sum()} of them true; "

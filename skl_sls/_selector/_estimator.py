@@ -273,7 +273,9 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         check_table(problem, features.allowed)
         problem = blank_the_rest(problem, features.allowed)
         cost = self.cost_model if callable(self.cost_model) else prior_cost(features.n_bits)
-        job = Job(problem, features, space, settings, preset_for(problem), cost, seed)
+        job = Job(
+            problem, features, space, settings, preset_for(problem, features.allowed), cost, seed
+        )
         state, error = run(self, job, budget)
         found = state.findings()
         self._publish(problem.X, state, found)

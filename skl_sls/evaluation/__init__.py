@@ -20,6 +20,7 @@ from ._readable import (
     raise_if_unreadable,
     read_columns,
 )
+from ._row_scores import row_metric
 from .accelerated import accelerate, find_family, supported_family
 from .columnwise import final_step, model_input, model_target
 from .parallel import CRASHED
@@ -57,6 +58,7 @@ __all__ = [
     "read_columns",
     "refitting_evaluator",
     "round_numbers",
+    "row_metric",
     "row_parts",
     "seeded_estimator",
     "supported_family",

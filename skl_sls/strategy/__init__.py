@@ -16,10 +16,11 @@ from ._size import choose, optimism, refine
 from ._time import RowCost, probe, sample
 from ._verdict import gain_and_luck, repeat_in_folds
 from ._walk import WalkPlan, front_subsets, open_gate, plan_steps, plan_walk, walk
-from ._work import measure_cost, ranking_work, usual_walk, walk_work, work_to_start
+from ._work import PREPARATION, measure_cost, ranking_work, usual_walk, walk_work, work_to_start
 from .ranking import Ranker, consensus, lead
 
 __all__ = [
+    "PREPARATION",
     "Curve",
     "Estimate",
     "Job",

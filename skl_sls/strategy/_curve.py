@@ -69,6 +69,10 @@ class Curve:
         low, high = self.space.min_weight, self.space.max_weight
         return [rung for rung in self.rungs if low <= rung.size <= high and not rung.failure]
 
+    def is_whole(self, rung: Rung) -> bool:
+        """Tell whether a rung has a score from all the folds that judge."""
+        return len(rung.results) >= self.n_folds and not rung.failure
+
     def masks(self, ranking: int, size: int) -> list[Mask]:
         """Return a rung's subset in each fold."""
         return [mask_of(order.bits[:size], self.space.n_bits) for order in self.orders[ranking]]
@@ -94,9 +98,10 @@ class Curve:
         return Rung(ranking, int(np.max(np.sum(masks, axis=1))), estimate, price, results)
 
     def with_size(self, evaluator: Evaluator, ranking: int, size: int) -> "Curve":
-        """Return the curve with one more rung. The orders stay as they are."""
+        """Return the curve with this rung scored in full. The orders stay as they are."""
         rung = self.score(evaluator, ranking, self.masks(ranking, size))
-        return replace(self, rungs=(*self.rungs, rung))
+        others = (one for one in self.rungs if (one.ranking, one.size) != (ranking, size))
+        return replace(self, rungs=(*others, rung))
 
 
 def each_fold(
@@ -121,8 +126,8 @@ def score_folds(
 def descend(job: Job, curve: Curve, evaluator: Evaluator) -> Iterator[Curve]:
     """Yield the curve after each further size, from all the features down.
 
-    While a ranking's score has clearly fallen, and its sizes are still costly, it is followed on
-    one fold and at every other size.
+    Once a ranking's score has clearly fallen, and while its sizes are costly, it is followed on
+    one fold and at every other size, unless it recovers there.
     """
     space, rankings = curve.space, range(len(curve.orders))
     for ranking in rankings:
@@ -130,16 +135,17 @@ def descend(job: Job, curve: Curve, evaluator: Evaluator) -> Iterator[Curve]:
     yield curve
     size, latest, anchors = space.n_bits, list(curve.rungs), list(curve.rungs)
     while size > space.min_weight:
-        best = max(curve.allowed(), key=lambda rung: rung.score, default=None)
+        best = max(filter(curve.is_whole, curve.rungs), key=lambda r: r.score, default=curve.whole)
         costly = not job.preset.solved and job.share(size) > _COSTLY_SHARE
-        fallen = [costly and best is not None and rung.clearly_under(best) for rung in latest]
+        saving = costly and size <= space.max_weight
+        fallen = [saving and rung.clearly_under(best) for rung in anchors]
         step = min(smaller(smaller(size) if all(fallen) else size), _n_used(latest, space.n_bits))
         size = max(step, space.max_weight if size > space.max_weight else space.min_weight)
         for ranking in rankings:
             masks = curve.masks(ranking, size)
             if fallen[ranking]:
                 latest[ranking] = curve.score(evaluator, ranking, masks[:1], anchors[ranking])
-            else:
+            if not fallen[ranking] or latest[ranking].score >= best.score:
                 latest[ranking] = anchors[ranking] = curve.score(evaluator, ranking, masks)
             curve = _extended(curve, latest[ranking])
         yield curve

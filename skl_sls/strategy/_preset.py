@@ -7,6 +7,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import LinearSVC, LinearSVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from .._types import Mask
 from ..evaluation import Problem, Unsupported, find_family, supported_family, unwrapped
 
 _ENSEMBLES = ("sklearn.ensemble", "lightgbm", "xgboost", "catboost")
@@ -25,15 +26,12 @@ class SearchPreset:
     #: this many cells of the table.
     evals: int
     cells: float
+    #: Whether every size can be scored, and the walk be repeated in each fold.
+    cheap: bool = False
     #: Whether the work grows with the square of the rows.
     pairwise: bool = False
     #: Where the ranking comes from: "linear", "forest", or "own" if the model has importances.
     evidence: str = "own"
-
-    @property
-    def cheap(self) -> bool:
-        """Whether every size can be scored, and the walk be repeated in each fold."""
-        return self.speed >= _CLOSED_FORM.speed
 
     @property
     def grows(self) -> bool:
@@ -49,17 +47,17 @@ class SearchPreset:
         return self.speed > 1
 
 
-_CLOSED_FORM = SearchPreset(speed=100, neighbours=16, evals=360, cells=2e8)
+_CLOSED_FORM = SearchPreset(speed=100, neighbours=16, evals=360, cells=2e8, cheap=True)
 _SOLVER = SearchPreset(speed=10, neighbours=4, evals=100, cells=1e7)
 _SINGLE = SearchPreset(speed=1, neighbours=4, evals=24, cells=1e6)
 _ENSEMBLE = SearchPreset(speed=1, neighbours=2, evals=40, cells=0)
 
 
-def preset_for(problem: Problem) -> SearchPreset:
+def preset_for(problem: Problem, columns: Mask | None = None) -> SearchPreset:
     """Judge by the problem alone, so that ``accelerate`` does not change the steps."""
     model, family = unwrapped(problem.estimator), find_family(problem.estimator)
     try:
-        preset = _SOLVER if supported_family(problem).costly else _CLOSED_FORM
+        preset = _SOLVER if supported_family(problem, columns).costly else _CLOSED_FORM
     except Unsupported:
         many = _comes_from(model, *_ENSEMBLES) or hasattr(model, "n_estimators")
         preset = _ENSEMBLE if many else _SINGLE
@@ -68,7 +66,9 @@ def preset_for(problem: Problem) -> SearchPreset:
     # One tree uses too few columns to rank them, and an accelerated evaluator fits no model.
     if family or isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
         pairwise = _comes_from(model, "sklearn.neighbors", "sklearn.svm")
-        return replace(preset, evidence="forest", pairwise=pairwise)
+        # On many rows the distances are most of the work, with or without a refit.
+        speed = min(preset.speed, _SOLVER.speed / 2) if pairwise else preset.speed
+        return replace(preset, evidence="forest", pairwise=pairwise, speed=speed)
     return preset
 
 

@@ -40,8 +40,8 @@ def rank_on_all_rows(
     rows = np.arange(problem.X.shape[0])
     if orders[0].discount is None:
         return ranker.orders(rows)
-    if curve.n_folds < len(curve.whole.results):
-        return [order.bits for order in orders]  # Each fold has rows to spare.
+    if curve.n_folds < max(len(curve.whole.results), 2):
+        return [order.bits for order in orders]  # The rows or the time are not worth it.
     sizes = sorted({rung.size for rung in curve.rungs if rung.size > 1}, reverse=True)
     # The folds' merits make up for longer steps, unless a tight limit makes each place count.
     sizes = sizes[:: 1 if job.binds(size) else 2]

@@ -23,7 +23,7 @@ _DRAWS = 200
 
 def choose(curve: Curve, settings: Settings) -> Rung | None:
     """Return the rung that the settings ask for, if any has a score."""
-    rungs = _by_expense(curve)
+    rungs = _by_expense(curve, settings)
     scores = np.array([[rung.score for rung in rungs]])
     return rungs[_rule(rungs, scores, curve, settings)[0]] if rungs else None
 
@@ -34,7 +34,7 @@ def optimism(curve: Curve, settings: Settings, seed: int) -> float:
     The rule is repeated on resampled scores, and the picks' mean luck is returned. This is a
     multiplier form of the bootstrap correction in Tsamardinos, Greasidou and Borboudakis (2018).
     """
-    rungs = _by_expense(curve)
+    rungs = _by_expense(curve, settings)
     spread = residuals([rung.estimate for rung in rungs])
     draws = np.random.default_rng(seed).standard_normal((_DRAWS, spread.shape[1]))
     # Luck that all rungs share moves no choice.
@@ -51,6 +51,9 @@ def refine(
     A ``frugal`` search only looks for the edge of a cliff, or for what a tolerance allows.
     """
     while chosen := choose(curve, settings):
+        if not curve.is_whole(chosen):
+            yield (curve := curve.with_size(evaluator, chosen.ranking, chosen.size))
+            continue
         others = [rung for rung in curve.rungs if rung.ranking == chosen.ranking]
         others = sorted((r for r in others if r.size >= curve.space.min_weight), key=_size_of)
         below = [rung for rung in others if rung.size < chosen.size][-1:]
@@ -77,12 +80,13 @@ def _size_of(rung: Rung) -> int:
     return rung.size
 
 
-def _by_expense(curve: Curve) -> list[Rung]:
+def _by_expense(curve: Curve, settings: Settings) -> list[Rung]:
     """Return the allowed rungs, the cheapest or smallest first, and of equals the best."""
     prices = curve.space.prices
     handling = HANDLING * prices.amounts.sum() / curve.space.n_bits if prices else 0.0
+    # A size that is past the fall, and has had one fold only, can suit nothing but a tolerance.
     return sorted(
-        curve.allowed(),
+        (one for one in curve.allowed() if curve.is_whole(one) or settings.tolerance is not None),
         key=lambda rung: (rung.price + handling * rung.size, rung.size, -rung.score),
     )
 
@@ -92,18 +96,20 @@ def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -
     spread = residuals([rung.estimate for rung in rungs])
     paired = np.linalg.norm(spread[:, None] - spread, axis=2)
     automatic = settings.tolerance is None and settings.size_penalty == "auto"
+    # Where a limit costs score already, no further column is given up for the sake of size.
+    tight = automatic and max(rung.score for rung in rungs) < curve.whole.score
     if automatic:
-        doubts = paired[np.argmax([rung.size for rung in rungs])]
-        # A model such as a single tree changes with any column, and then the largest size is no
-        # surer than the others.
-        least = doubts[doubts > 0].min() if doubts.any() else 0
+        doubts = paired[max(range(len(rungs)), key=lambda i: (rungs[i].size, rungs[i].score))]
+        # A model such as a single tree changes with any column, and then all columns are no surer
+        # than some.
+        least = doubts[doubts > 0].min() if doubts.any() and not tight else 0
         scores = scores - _CAUTION * np.maximum(doubts, least)
     elif settings.tolerance is None:
         scores = scores - settings.size_penalty * np.array([rung.size for rung in rungs])
     best = scores.max(axis=1, keepdims=True)
     # Rounding differs between the evaluators, and must not break a tie.
     enough = best - 1e-9 * np.abs(best)
-    if automatic:
+    if automatic and not tight:
         top = (scores >= enough).argmax(axis=1)
         slack = _SLACK * paired[top] + NEGLIGIBLE * np.linalg.norm(spread[top], axis=1)[:, None]
         enough = enough - np.minimum(slack, MAX_LOSS * np.abs(best))

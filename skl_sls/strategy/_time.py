@@ -1,10 +1,11 @@
 """Fit a search into ``max_time``, by timing the estimator on a few rows."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..evaluation import Problem
+from ..evaluation import Problem, merged_folds, row_metric
 from ._curve import score_folds
 from ._job import Job, OpenEvaluator
 from ._rows import classes_of, on_rows, sample_rows
@@ -16,19 +17,22 @@ _PROBE_SHARE = 1 / 80
 
 
 class RowCost(NamedTuple):
-    """The seconds for one cross-validation with all columns, as a power of the rows."""
+    """The seconds for one fold with all columns: a fixed part, and a power of the rows."""
 
-    rows: int
+    fixed: float
+    #: The rest, for so many ``rows``.
     seconds: float
+    rows: int
     exponent: float
 
     def at(self, rows: int) -> float:
         """Return the seconds for so many rows."""
-        return float(self.seconds * (rows / self.rows) ** self.exponent)
+        return float(self.fixed + self.seconds * (rows / self.rows) ** self.exponent)
 
     def rows_for(self, seconds: float) -> int:
         """Return how many rows take so long, but no fewer than make a sample."""
-        return max(int(self.rows * (seconds / self.seconds) ** (1 / self.exponent)), _FIRST_PROBE)
+        ratio = max(seconds - self.fixed, 0) / self.seconds
+        return max(int(self.rows * ratio ** (1 / self.exponent)), _FIRST_PROBE)
 
 
 def probe(job: Job, max_time: float, open_evaluator: OpenEvaluator) -> RowCost | None:
@@ -36,26 +40,37 @@ def probe(job: Job, max_time: float, open_evaluator: OpenEvaluator) -> RowCost |
     problem, everything = job.problem, np.ones(job.space.n_bits, dtype=bool)
     rows, times = _FIRST_PROBE, list[float]()
     while rows * (1 if len(times) < 2 else _GROWTH) <= problem.X.shape[0] // 2:
-        few = sample(problem, rows, job.seed, max_folds=1)
+        few = sample(problem, rows, job.seed)
         if not few.folds:
             break
         with open_evaluator("probe", few) as evaluator:
             (result,) = score_folds(evaluator, [everything])
         if result.failure:
             break
-        times.append(result.seconds * len(problem.folds))
+        times.append(result.seconds)
         rows *= _GROWTH
         # The first timing includes imports.
         if len(times) > 1 and result.seconds > _PROBE_SHARE * max_time:
             break
     if len(times) < 2:
         return None
-    # Fixed costs hide the growth on few rows, and a model that compares rows grows by the square.
-    exponent = np.clip(np.log(times[-1] / times[-2]) / np.log(_GROWTH), 1, 3)
-    return RowCost(rows // _GROWTH, times[-1], max(float(exponent), 1.0 + job.preset.pairwise))
+    # A model that compares rows grows by the square, even where few rows do not show it yet.
+    growth = np.log(times[-1] / times[-2]) / np.log(_GROWTH)
+    exponent = float(np.clip(growth, 1 + job.preset.pairwise, 3))
+    # Two timings give the fixed part. They are noisy, and too large a one would promise too much.
+    rest = max((times[-1] - times[-2]) / (1 - _GROWTH**-exponent), times[-1] / 2)
+    return RowCost(max(times[-1] - rest, 0), rest, rows // _GROWTH, exponent)
 
 
-def sample(problem: Problem, count: int, seed: int, max_folds: int | None = None) -> Problem:
-    """Return the problem on about ``count`` rows, among which a rare class is still found."""
+def sample(problem: Problem, count: int, seed: int) -> Problem:
+    """Return the problem on about ``count`` rows, among which a rare class is still found.
+
+    In the same time, one fold on many rows tells more than all the folds on a few. But a metric
+    that cannot be split by row needs some folds to show its error.
+    """
     rng, least = np.random.default_rng(seed), _FIRST_PROBE // 10
-    return on_rows(problem, sample_rows(classes_of(problem), count, rng, least), max_folds)
+    few = on_rows(problem, sample_rows(classes_of(problem), count, rng, least))
+    n_folds = 1 if row_metric(problem.estimator, problem.scoring) else 3
+    folds = merged_folds(few).folds
+    # The last ones, because in a time series they have the most rows to train on.
+    return replace(few, folds=folds[-n_folds:])

@@ -33,6 +33,8 @@ from ._rows import folds_needed
 _PENALTY = 0.5
 #: However costly the model, a walk may cost this share of a round of the curve with all features.
 _LEAST = 0.7
+#: Single flips hardly move a larger subset than this, so its walk is shorter in proportion.
+_MOVABLE = 100
 #: The budget is this many times as large where the curve leaves more to the walk: under a limit
 #: that binds, for the top cross-validated score, or with no curve at all.
 _THOROUGH = 4
@@ -107,10 +109,10 @@ def walk_budget(job: Job, start: Mask | None, neighborhood: int | str) -> int:
     rows = sum(len(test) for _, test in problem.folds)
     cells = rows * max(1, preset.pairwise * rows / 300) * job.cells(size)
     least = _LEAST * folds_needed(problem) / len(problem.folds) / max(job.share(size), 1e-9)
-    evals = min(preset.evals, max(preset.cells / cells, least))
+    evals = min(preset.evals * min(1, _MOVABLE / max(size, 1)), max(preset.cells / cells, least))
     if top_score or job.binds(size) or not job.has_curve:
         evals *= _THOROUGH
-    if top_score and preset.solved and space.size <= _SMALL_SPACE and evals >= preset.evals:
+    if top_score and preset.solved and space.size <= _SMALL_SPACE and evals >= preset.evals / 2:
         evals = max(evals, space.size)
     if not is_word(settings.neighborhood, "auto") or not job.has_curve:
         # Enough for some steps, however large a neighbourhood the user asks for.

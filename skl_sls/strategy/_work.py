@@ -12,13 +12,15 @@ from ._rows import folds_needed
 from ._walk import WalkPlan, uses_default_budget, walk_budget
 
 _MEASURE_SECONDS = 5.0
+#: What it takes to prepare an accelerated evaluator, and as much again to rank for one.
+PREPARATION = 0.7
 #: Five walks, each on four of five folds with four fifths of the rows, in about half of all fits.
 _TRIALS = 1.6
 
 
 def ranking_work(job: Job) -> float:
-    """Return the work of our own rankings, and of preparing an accelerated evaluator."""
-    return 1.0 * (job.has_curve and job.preset.solved)
+    """Return the work of our own rankings, which is nothing beside a refitted model's."""
+    return PREPARATION * (job.has_curve and job.preset.solved)
 
 
 def work_to_start(job: Job, refits: bool) -> float:
@@ -30,9 +32,8 @@ def work_to_start(job: Job, refits: bool) -> float:
         rankings = 1 + 2 * (job.preset.evidence == "linear") + 2 * bool(job.space.prices)
         # One more fold's worth for the ranking on all rows, and for the small sizes.
         curve = (curve_cost(shares) - 1) * rankings * (needed + (needed == n_folds)) / n_folds
-    return (
-        _scaled(job, 1 + curve, refits) + ranking_work(job) + job.share(job.space.max_weight // 2)
-    )
+    check = job.share(job.space.max_weight // 2)
+    return PREPARATION * (not refits) + _scaled(job, 1 + curve, refits) + ranking_work(job) + check
 
 
 def usual_walk(job: Job, refits: bool) -> float:

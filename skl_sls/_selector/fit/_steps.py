@@ -82,6 +82,7 @@ def _score_all_features(
     main, _, judge, judged = scorers
     work = strategy.work_to_start(job, main.refits) + strategy.usual_walk(job, main.refits)
     evaluators.display.begin("scoring all features", work)
+    evaluators.display.advance(strategy.PREPARATION * (not main.refits))
     everything = np.ones(job.space.n_bits, dtype=bool)
     masks, wanted = [everything] * len(judged.folds), strategy.wants_importances(job)
     results: list[FoldResult] = []

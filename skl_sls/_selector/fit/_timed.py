@@ -69,20 +69,18 @@ def schedule(job: Job, budget: Budget, evaluators: Evaluators) -> tuple[Job, Sch
     if found is None:
         return job, Schedule(budget)
     cost = RowCost(*found)
-    seconds = cost.at(n_rows)
+    seconds = cost.at(n_rows) * len(job.problem.folds)
     if seconds * strategy.work_to_start(job, refits) <= _LATE * max_time:
         return job, Schedule(budget)
-    count = n_rows
-    for _ in range(2):  # Fewer rows need more folds, and so more work.
-        few = (
-            replace(job, problem=strategy.sample(job.problem, count // 2, job.seed))
-            if count < n_rows
-            else job
-        )
-        count = cost.rows_for(_PLANNED * max_time / strategy.work_to_start(few, refits))
+    few = replace(job, problem=strategy.sample(job.problem, cost.rows, job.seed))
+    n_folds = len(few.problem.folds)
+    count = cost.rows_for(_PLANNED * max_time / n_folds / strategy.work_to_start(few, refits))
     few = replace(job, problem=strategy.sample(job.problem, count, job.seed))
     count, fits = few.problem.X.shape[0], seconds <= (_LATE - _PLANNED) / 2 * max_time
-    text = f"To end within max_time={max_time:g}, the search uses {count:,} of the {n_rows:,} rows."
+    text = (
+        f"To end within max_time={max_time:g}, the search uses {count:,} of the {n_rows:,} rows "
+        f"and {n_folds} of the {len(job.problem.folds)} folds."
+    )
     evaluators.display.say(text)
     if not fits:
         warnings.warn(
@@ -90,7 +88,7 @@ def schedule(job: Job, budget: Budget, evaluators: Evaluators) -> tuple[Job, Sch
             "the scores are the sample's, but for best_score_ if the selection is small enough.",
             stacklevel=2,
         )
-    return few, Schedule(budget, seconds / cost.at(count), seconds * fits)
+    return few, Schedule(budget, seconds / cost.at(count) / n_folds, seconds * fits)
 
 
 def warn_if_late(plan: Schedule, seconds: float) -> None:

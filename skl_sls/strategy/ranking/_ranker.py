@@ -13,6 +13,7 @@ from ..._data import as_numeric, take_columns, take_rows
 from ..._process import no_warnings
 from ..._types import Floats, Indices, Mask
 from ...evaluation import model_input, model_target
+from ...search import mask_of
 from .._job import Job
 from .._rows import classes_of, sample_rows, weights_of
 from ._linear import HEAVY, LIGHT, MAX_STEPS, RidgeProblem
@@ -113,7 +114,7 @@ class Ranker:
         return as_numeric(take_columns(X, self._columns) if len(self._columns) < X.shape[1] else X)
 
     def _sample(self, rows: Indices) -> Indices:
-        inside = np.intersect1d(rows, self._pool)
+        inside = self._pool[mask_of(rows, self._problem.X.shape[0])[self._pool]]
         # A training set that is too small for the pool to touch must still be ranked somehow.
         return inside if inside.size else self._pool[:1]
 
