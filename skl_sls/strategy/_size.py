@@ -97,7 +97,7 @@ def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -
     paired = np.linalg.norm(spread[:, None] - spread, axis=2)
     automatic = settings.tolerance is None and settings.size_penalty == "auto"
     # Where a limit costs score already, no further column is given up for the sake of size.
-    tight = automatic and max(rung.score for rung in rungs) < curve.whole.score
+    tight = automatic and all(rung.clearly_under(curve.whole) for rung in rungs)
     if automatic:
         doubts = paired[max(range(len(rungs)), key=lambda i: (rungs[i].size, rungs[i].score))]
         # A model such as a single tree changes with any column, and then all columns are no surer
