@@ -6,18 +6,29 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._assess import Assessment, assess
     from ._early_stopping import EarlyStopping
+    from ._explain import Explanation, explain
     from ._selector import SelectedModel, SLS4CFFSelector
 
 __version__ = "0.2.0"
-__all__ = ["Assessment", "EarlyStopping", "SLS4CFFSelector", "SelectedModel", "assess"]
+__all__ = [
+    "Assessment",
+    "EarlyStopping",
+    "Explanation",
+    "SLS4CFFSelector",
+    "SelectedModel",
+    "assess",
+    "explain",
+]
 
 # Loaded on first use, so that `skl_sls.search` and `skl_sls.markov` import without scikit-learn.
 _MODULES = {
     "Assessment": "._assess",
     "EarlyStopping": "._early_stopping",
+    "Explanation": "._explain",
     "SLS4CFFSelector": "._selector",
     "SelectedModel": "._selector",
     "assess": "._assess",
+    "explain": "._explain",
 }
 
 

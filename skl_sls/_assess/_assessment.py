@@ -1,26 +1,72 @@
 """What nested cross-validation found, and its summary."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._public import public
+from .._selector import NotAvailable
+from .._text import number_style, short_name
 from .._types import Mask
+from ._intervals import Interval
 
 _WIDTH = 88
-_NAME_END = 15
 
 
 @public("skl_sls")
 @dataclass(frozen=True, eq=False, repr=False)
 class Assessment:
-    """The result of `skl_sls.assess`, which describes the attributes."""
+    """The result of `skl_sls.assess`. It prints as a summary.
+
+    Attributes
+    ----------
+    score, all_features_score, gain : float
+        The mean score on unseen rows with selection; with all columns but ``exclude``; and the
+        first less the second.
+    score_interval, gain_interval : tuple of float
+        95% intervals for what selecting and fitting on these rows gives on new ones.
+    inner_score : float
+        The mean ``best_score_`` of the searches, which flatters.
+    folds : DataFrame
+        The three scores by fold, with ``n_features`` (in columns), ``n_evals`` and ``seconds``.
+    predictions : DataFrame
+        The out-of-fold predictions, indexed by the row's position in ``X``: ``fold``,
+        ``prediction``, and ``proba_<class>`` or else ``decision`` where the model has them. A row
+        appears once for each fold that tests it. Several outputs are numbered from 0.
+    supports : DataFrame
+        Each fold's subset, as booleans.
+    frequency : Series
+        By column, the share of the searches that chose it.
+    stability : float
+        The index of Nogueira, Sechidis and Brown (2018) over the columns and groups that the
+        search is free to choose: 1 for equal subsets and about 0 for random ones. It is NaN
+        for one fold, or if every search chose all or none of them.
+    scoring : str
+        The score's name.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from skl_sls import SLS4CFFSelector, assess
+    >>> X, y = load_wine(return_X_y=True)
+    >>> result = assess(SLS4CFFSelector(GaussianNB(), max_features=1, random_state=0), X, y)
+    >>> result.gain_interval[1] < 0  # One column is clearly too few.
+    True
+    >>> result.predictions.columns.tolist()
+    ['fold', 'prediction', 'proba_0', 'proba_1', 'proba_2']
+    """
 
     folds: pd.DataFrame
     supports: pd.DataFrame
     stability: float
     scoring: str
+    # Pickles hold these names. Those of version 0.1 lack them, and so get the defaults.
+    _predictions: pd.DataFrame | None = None
+    _score_interval: Interval | None = None
+    _gain_interval: Interval | None = None
 
     @property
     def score(self) -> float:
@@ -38,9 +84,37 @@ class Assessment:
         return self._mean("all_features_score")
 
     @property
+    def gain(self) -> float:
+        """What selecting adds to the score with all features."""
+        return self.score - self.all_features_score
+
+    @property
+    def score_interval(self) -> Interval:
+        """A 95% interval for `score`."""
+        return self._stored("score_interval")
+
+    @property
+    def gain_interval(self) -> Interval:
+        """A 95% interval for `gain`."""
+        return self._stored("gain_interval")
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """The out-of-fold predictions."""
+        return self._stored("predictions")
+
+    @property
     def frequency(self) -> pd.Series:
         """By column, the share of the searches that chose it."""
         return pd.Series(self.supports.to_numpy().mean(axis=0), self.supports.columns, name="share")
+
+    def _stored(self, name: str) -> Any:
+        if (value := getattr(self, f"_{name}")) is None:
+            raise NotAvailable(
+                f"{name} needs an assessment made by skl_sls 0.2 or later, and an earlier release "
+                "stored this one. Run assess again."
+            )
+        return value
 
     def _mean(self, name: str) -> float:
         # Skipping a fold that failed would flatter the rest.
@@ -49,18 +123,18 @@ class Assessment:
     def __repr__(self) -> str:
         folds, sizes = self.folds, self.folds["n_features"]
         scores = {
-            "Selected features, unseen rows": folds["score"],
-            "All features, unseen rows": folds["all_features_score"],
-            "Gain from selecting": folds["score"] - folds["all_features_score"],
-            "Inner score, which flatters": folds["inner_score"],
+            "Selected features, unseen rows": (self.score, self._score_interval),
+            "All features, unseen rows": (self.all_features_score, None),
+            "Gain from selecting": (self.gain, self._gain_interval),
+            "Inner score, which flatters": (self.inner_score, None),
         }
-        style = _number_style(self.inner_score)
+        style = number_style(self.inner_score)
         lines = [
-            f"Nested cross-validation of {self.scoring}, {len(folds)} folds (mean +/- deviation)",
+            f"Nested cross-validation of {self.scoring}, {len(folds)} folds",
             *(
-                f"  {label:<31}{row.mean(skipna=False):>11{style}}"
-                f" +/- {row.std(skipna=False):{style}}"
-                for label, row in scores.items()
+                f"  {label:<31}{score:>11{style}}"
+                + (f"  (95%: {ends[0]:{style}} to {ends[1]:{style}})" if ends else "")
+                for label, (score, ends) in scores.items()
             ),
             f"Columns kept: {sizes.mean():.1f} of {self.supports.shape[1]} "
             f"({sizes.min()} to {sizes.max()})",
@@ -94,16 +168,3 @@ def stability(chosen: Mask) -> float:
     if len(chosen) < 2 or share in (0, 1):
         return np.nan
     return float(1 - chosen.var(axis=0, ddof=1).mean() / (share * (1 - share)))
-
-
-def _number_style(typical: float) -> str:
-    """Return one format for all scores, so that their decimal points line up."""
-    if 0 < abs(typical) < 0.01 or not abs(typical) < 1e6:
-        return ".2e"
-    return ".3f" if abs(typical) < 100 else ".1f"
-
-
-def short_name(name: object) -> str:
-    """Return a column's name on one short line. Long names tend to differ at either end."""
-    text = " ".join(str(name).split())
-    return text if len(text) <= 2 * _NAME_END + 3 else f"{text[:_NAME_END]}...{text[-_NAME_END:]}"

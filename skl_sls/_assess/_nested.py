@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import PredefinedSplit
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._checks import check_parameters, make_seed
@@ -20,8 +18,20 @@ from .._data import clone, column_names, make_feature_map, take_rows
 from .._process import end_with_parent
 from .._selector import SLS4CFFSelector
 from .._types import Fold, Indices, Mask
-from ..evaluation import Problem, Request, cut_params, make_problem, refitting_evaluator
+from ..evaluation import (
+    BitEvaluator,
+    FoldResult,
+    Problem,
+    Request,
+    cut_params,
+    given_folds,
+    make_problem,
+    metric_name,
+    refitting_evaluator,
+)
 from ._assessment import Assessment, stability
+from ._intervals import intervals
+from ._predictions import out_of_fold
 
 
 class _Result(NamedTuple):
@@ -68,20 +78,7 @@ def assess(
     Returns
     -------
     Assessment
-        It prints as a summary.
-
-        ``score``, ``all_features_score``
-            The mean score on unseen rows with selection, and with all columns but ``exclude``.
-        ``inner_score``
-            The mean ``best_score_`` of the searches.
-        ``folds``
-            A DataFrame of those three, ``n_features`` (in columns), ``n_evals`` and ``seconds``.
-        ``supports``, ``frequency``
-            Each fold's subset, as a DataFrame of booleans; by column, the share that chose it.
-        ``stability``
-            The index of Nogueira, Sechidis and Brown (2018) over the columns and groups that the
-            search is free to choose: 1 for equal subsets and about 0 for random ones. It is NaN
-            for one fold, or if every search chose all or none of them.
+        The scores with their intervals, the out-of-fold predictions, and the subsets.
 
     Examples
     --------
@@ -102,7 +99,7 @@ def assess(
         raise TypeError(f"params must be a dict or None, got {params!r:.80}.")
     selector._checked_parameters()
     check_parameters(n_jobs=n_jobs)
-    given = _given_folds(selector.cv)
+    given = given_folds(selector.cv)
     if cv is None:
         cv = selector.cv if given is None else given
     # A call that resumes must draw the same outer folds, seeded or not.
@@ -131,20 +128,18 @@ def assess(
     index = pd.RangeIndex(len(results), name="fold")
     supports = np.array([result.support for result in results])
     masks = {"score": supports, "all_features_score": [everything] * len(results)}
-    scores = _outer_scores(problem, masks, n_jobs, selector.eval_timeout)
+    options = {"n_jobs": n_jobs, "eval_timeout": selector.eval_timeout}
+    outer = _outer_results(problem, masks, options)
+    scores = {name: [result.score for result in found] for name, found in outer.items()}
+    metric = metric_name(selector.estimator, selector.scoring)
     return Assessment(
         pd.DataFrame(scores, index).join(pd.DataFrame([one.figures for one in results], index)),
         pd.DataFrame(supports, index, names or [f"x{column}" for column in range(n_columns)]),
         stability(np.array([result.bits for result in results])),
-        _scoring_name(selector),
+        selector.scoring if isinstance(selector.scoring, str) else metric,
+        out_of_fold(problem, supports, options),
+        *intervals(problem, outer["score"], outer["all_features_score"], metric),
     )
-
-
-def _given_folds(cv: Any) -> list[Fold] | None:
-    """Return the folds of a ``cv`` that names particular rows."""
-    if isinstance(cv, PredefinedSplit):
-        return list(cv.split())
-    return list(cv) if is_list_like(cv) and not hasattr(cv, "split") else None
 
 
 def _copies(
@@ -201,23 +196,16 @@ def _run_fold(
     return _Result(figures, selector.support_, selector._features.bits(selector.support_))
 
 
-def _outer_scores(
-    problem: Problem, masks: Mapping[str, Any], n_jobs: int | None, timeout: float | None
-) -> dict[str, list[float]]:
+def _outer_results(
+    problem: Problem, masks: Mapping[str, Any], options: dict[str, Any]
+) -> dict[str, list[FoldResult]]:
     """Score a subset in each fold, for each name."""
-    scores = {}
+    results, columns = {}, make_feature_map(problem.X.shape[1], None)
     # The evaluator survives a fit that fails or hangs, so that the searches are not lost to it.
-    with refitting_evaluator(problem, n_jobs=n_jobs, eval_timeout=timeout) as evaluator:
+    with BitEvaluator(refitting_evaluator(problem, **options), problem, columns) as evaluator:
         for name, subsets in masks.items():
-            results = list(evaluator.score_each([Request(m, i) for i, m in enumerate(subsets)]))
-            scores[name] = [result.score for result in results]
-            for reason in dict.fromkeys(one.failure.reason for one in results if one.failure):
+            requests = [Request(mask, fold) for fold, mask in enumerate(subsets)]
+            results[name] = found = list(evaluator.score_each(requests))
+            for reason in dict.fromkeys(one.failure.reason for one in found if one.failure):
                 warnings.warn(f"{name} is NaN: {reason}", FitFailedWarning, stacklevel=3)
-    return scores
-
-
-def _scoring_name(selector: SLS4CFFSelector) -> str:
-    scoring = selector.scoring
-    if scoring is None:
-        return "the estimator's score"
-    return scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "the given scorer")
+    return results

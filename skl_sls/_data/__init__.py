@@ -3,6 +3,7 @@
 from ._clone import clone, clone_by_parts
 from ._constants import Padding, zero_row
 from ._cutter import Cut, Cutter
+from ._digest import digest_rows, row_hashes, same_rows, share_seen
 from ._feature_map import FeatureMap, make_feature_map
 from ._flaws import DATES, GAPS, INFINITIES, NEGATIVES, TEXT, find_flaws, is_constant
 from ._layout import Layout
@@ -12,6 +13,7 @@ from ._settings import BOOSTERS, library
 from ._table import (
     as_numeric,
     as_table,
+    column_kind,
     column_names,
     each_column,
     is_frame,
@@ -42,7 +44,9 @@ __all__ = [
     "as_table",
     "clone",
     "clone_by_parts",
+    "column_kind",
     "column_names",
+    "digest_rows",
     "each_column",
     "find_flaws",
     "is_constant",
@@ -53,6 +57,9 @@ __all__ = [
     "make_feature_map",
     "plain_numbers",
     "relabelled",
+    "row_hashes",
+    "same_rows",
+    "share_seen",
     "take_columns",
     "take_rows",
     "value_range",

@@ -1,6 +1,7 @@
 """The estimators that users see, and the steps of one fit."""
 
-from ._estimator import SLS4CFFSelector
+from ._estimator import SLS4CFFSelector, check_fitted_selector
 from ._model import SelectedModel
+from ._results import NotAvailable
 
-__all__ = ["SLS4CFFSelector", "SelectedModel"]
+__all__ = ["NotAvailable", "SLS4CFFSelector", "SelectedModel", "check_fitted_selector"]

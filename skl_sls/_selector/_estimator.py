@@ -7,11 +7,12 @@ from os import PathLike
 from typing import Any, Self
 
 from sklearn.base import MetaEstimatorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_parameters, make_seed
 from .._clock import stopwatch, working_clock
 from .._cost_models import fit_linear, prior_cost
-from .._data import ColumnFinder, column_names, make_feature_map
+from .._data import ColumnFinder, column_names, digest_rows, make_feature_map, row_hashes
 from .._process import fit_scope
 from .._public import public
 from ..evaluation import blank_the_rest, check_table, make_problem, make_router, read_columns
@@ -315,6 +316,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         self._features, self._space = state.job.features, state.job.space
         self._history, self._findings = state.history, found
         self._fit_row, self._n_folds = found.row, len(state.job.problem.folds)
+        self._row_digest = digest_rows(row_hashes(X, self._features.allowed))
         self.reselect("fit")
         self.n_evals_ = len(state.history)
         self.stop_reason_ = state.reason
@@ -322,3 +324,10 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         self.noise_prob_ = state.steps.noise_prob
         self.restart_prob_ = state.steps.restart_prob
         self.evaluator_ = state.evaluator
+
+
+def check_fitted_selector(selector: Any) -> None:
+    """Raise unless ``selector`` is a fitted SLS4CFFSelector."""
+    if not isinstance(selector, SLS4CFFSelector):
+        raise TypeError(f"selector must be a fitted SLS4CFFSelector, got {selector!r:.80}.")
+    check_is_fitted(selector)

@@ -186,9 +186,13 @@ class FittedSelector(TableSelector):
         check_is_fitted(self)
         return Front(self._history, self._features, self._fit_row)
 
-    def _with_names(self, figures: pd.DataFrame) -> pd.DataFrame:
+    def _column_names(self) -> Any:
         names: Any = getattr(self, "feature_names_in_", None)
         if names is None:
             names = np.array([f"x{column}" for column in range(len(self.support_))], dtype=object)
+        return names
+
+    def _with_names(self, figures: pd.DataFrame) -> pd.DataFrame:
+        names = self._column_names()
         subsets = [tuple(names[self.get_subset(row)].tolist()) for row in figures.index]
         return figures.assign(features=pd.Series(subsets, figures.index, dtype=object))

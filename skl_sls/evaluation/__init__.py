@@ -3,16 +3,18 @@
 from ._bits import BitEvaluator, open_evaluator
 from ._family import Unsupported
 from ._generic import GenericEvaluator
+from ._metric_name import metric_name
 from ._parts import N_PARTS, row_parts
 from ._pooled import merged_folds, refitting_evaluator
 from ._problem import (
     Problem,
+    given_folds,
     group_params,
     make_problem,
     make_router,
     seeded_estimator,
 )
-from ._protocol import Evaluator, FoldResult, FoldResults, Request, round_numbers
+from ._protocol import Evaluator, FoldResult, FoldResults, OutputRequest, Request, round_numbers
 from ._readable import (
     blank_the_rest,
     check_table,
@@ -21,6 +23,7 @@ from ._readable import (
     read_columns,
 )
 from ._row_scores import row_metric
+from ._small_folds import own_scorer
 from .accelerated import accelerate, find_family, supported_family
 from .columnwise import final_step, model_input, model_target
 from .parallel import CRASHED
@@ -35,6 +38,7 @@ __all__ = [
     "FoldResults",
     "FoldScorer",
     "GenericEvaluator",
+    "OutputRequest",
     "Problem",
     "Request",
     "Unsupported",
@@ -45,14 +49,17 @@ __all__ = [
     "explain_failure",
     "final_step",
     "find_family",
+    "given_folds",
     "group_params",
     "is_stock",
     "make_problem",
     "make_router",
     "merged_folds",
+    "metric_name",
     "model_input",
     "model_target",
     "open_evaluator",
+    "own_scorer",
     "parts",
     "raise_if_unreadable",
     "read_columns",

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import is_classifier
@@ -19,6 +20,7 @@ from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
+    PredefinedSplit,
     StratifiedGroupKFold,
     StratifiedKFold,
     check_cv,
@@ -108,6 +110,13 @@ def make_problem(
     if queries is not None:
         _check_queries(queries, folds)
     return Problem(estimator, X, y, folds, scoring, scorer, fit_params, score_params, split_params)
+
+
+def given_folds(cv: Any) -> list[Fold] | None:
+    """Return the folds of a ``cv`` that names particular rows."""
+    if isinstance(cv, PredefinedSplit):
+        return list(cv.split())
+    return list(cv) if is_list_like(cv) and not hasattr(cv, "split") else None
 
 
 def query_numbers(name: str, value: Any, n_rows: int) -> Indices | None:

@@ -8,15 +8,19 @@ except ImportError as error:
     ) from error
 
 from ._cost_fit import CostFitDisplay
+from ._evidence import EvidenceDisplay
 from ._expected_cost import ExpectedCostDisplay
 from ._frequency import FrequencyDisplay
 from ._front import FrontDisplay
+from ._price_front import PriceFrontDisplay
 from ._progress import ProgressDisplay
 
 __all__ = [
     "CostFitDisplay",
+    "EvidenceDisplay",
     "ExpectedCostDisplay",
     "FrequencyDisplay",
     "FrontDisplay",
+    "PriceFrontDisplay",
     "ProgressDisplay",
 ]

@@ -1,14 +1,10 @@
 """What the Displays check."""
 
+from numbers import Integral
 from typing import Any
 
-from sklearn.utils.validation import check_is_fitted
 
-from .._selector import SLS4CFFSelector
-
-
-def check_fitted_selector(selector: Any) -> None:
-    """Raise unless ``selector`` has results to draw."""
-    if not isinstance(selector, SLS4CFFSelector):
-        raise TypeError(f"selector must be a fitted SLS4CFFSelector, got {selector!r:.80}.")
-    check_is_fitted(selector)
+def check_top(top: Any) -> None:
+    """Raise unless ``top`` is a number of features to show."""
+    if isinstance(top, bool) or not isinstance(top, Integral) or int(top) < 1:
+        raise ValueError(f"top must be an integer of at least 1, got {top!r}.")

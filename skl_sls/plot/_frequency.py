@@ -1,14 +1,15 @@
 """How often each feature was chosen."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from .._assess import Assessment, assess, short_name
+from .._assess import Assessment, assess
 from .._drawing import axes_or_new
+from .._text import short_name
+from ._checks import check_top
 
 
 class FrequencyDisplay:
@@ -61,12 +62,12 @@ class FrequencyDisplay:
         **options: Any,
     ) -> Self:
         """Assess a selector and plot the result. ``options`` go to `skl_sls.assess`."""
-        _check_top(top)
+        check_top(top)
         return cls(assess(selector, X, y, **options)).plot(ax, top=top)
 
     def plot(self, ax: Axes | None = None, *, top: int = 20) -> Self:
         """Draw the ``top`` most frequent features on ``ax``, or on a new figure."""
-        _check_top(top)
+        check_top(top)
         assessment = self.assessment
         if not isinstance(assessment, Assessment):
             raise TypeError(f"assessment must come from assess, got {assessment!r:.80}.")
@@ -86,8 +87,3 @@ class FrequencyDisplay:
         ax.set_title(f"Stability {assessment.stability:.2f}\n{count}{cut}", fontsize="medium")
         self.ax_, self.figure_ = ax, ax.figure
         return self
-
-
-def _check_top(top: Any) -> None:
-    if isinstance(top, bool) or not isinstance(top, Integral) or int(top) < 1:
-        raise ValueError(f"top must be an integer of at least 1, got {top!r}.")

@@ -7,12 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._drawing import axes_or_new, log_x, whole_numbers
-from ._checks import check_fitted_selector
+from .._selector import check_fitted_selector
+from .._text import capital
+from .._types import Floats
+from ..evaluation import metric_name
 
 _LABELS = {"evaluations": "Subsets scored", "time": "Time spent scoring (s)"}
 _MAX_POINTS = 2000
-#: The share of the dots that may fall below the axes, so that a few bad ones flatten nothing.
-_HIDDEN = 0.1
 
 
 class ProgressDisplay:
@@ -22,13 +23,15 @@ class ProgressDisplay:
     ----------
     history : DataFrame
         A selector's ``history_``, or the ``history`` from `skl_sls.search.maximize`.
+    metric : str, default="score"
+        For the axis.
 
     Attributes
     ----------
     line_ : matplotlib.lines.Line2D
         The best score so far, with every improvement.
     scatter_ : matplotlib.collections.PathCollection
-        The scores of up to 2,000 subsets. The lowest tenth may lie below the axes.
+        The scores of up to 2,000 subsets. Those far under the rest lie below the axes.
     ax_ : matplotlib.axes.Axes
     figure_ : matplotlib.figure.Figure
 
@@ -42,8 +45,9 @@ class ProgressDisplay:
     20.0
     """
 
-    def __init__(self, history: pd.DataFrame) -> None:
+    def __init__(self, history: pd.DataFrame, *, metric: str = "score") -> None:
         self.history = history
+        self.metric = metric
 
     @classmethod
     def from_estimator(
@@ -56,7 +60,8 @@ class ProgressDisplay:
     ) -> Self:
         """Plot the search of a fitted selector; see `plot`."""
         check_fitted_selector(selector)
-        return cls(selector.history_).plot(ax, x=x, label=label)
+        metric = metric_name(selector.estimator, selector.scoring)
+        return cls(selector.history_, metric=metric).plot(ax, x=x, label=label)
 
     @classmethod
     def from_history(
@@ -96,20 +101,28 @@ class ProgressDisplay:
 
         ax = axes_or_new(ax)
         corners = np.append(spent[scored[rises]], spent[-1]), np.append(best[rises], best[-1])
+        earlier = ax.dataLim.frozen()
         (self.line_,) = ax.step(*corners, where="post", lw=1.8, zorder=3, label=label)
-        ax.update_datalim([(spent[-1], np.quantile(scores[dots], _HIDDEN))])
-        limits = ax.dataLim.frozen()
+        low = _floor(scores[scored])
         color = self.line_.get_color()
         self.scatter_ = ax.scatter(spent[dots], scores[dots], s=7, color=color, alpha=0.3, lw=0)
-        ax.dataLim.intervaly = limits.intervaly
+        ax.dataLim.intervaly = min(low, earlier.y0), max(best[-1], earlier.y1)
         if is_log:
             log_x(ax)
         elif x == "evaluations" and ax.get_xscale() == "linear":
             whole_numbers(ax.xaxis)
         ax.autoscale_view()
-        ax.set(xlabel=_LABELS[x], ylabel="Score, and the best so far")
+        ax.set_xlabel(_LABELS[x])
+        ax.set_ylabel(f"{capital(self.metric)}, and the best so far", parse_math=False)
         if label is not None:
             for text in ax.legend(loc="lower right", fontsize="small").get_texts():
                 text.set_parse_math(False)
         self.ax_, self.figure_ = ax, ax.figure
         return self
+
+
+def _floor(scores: Floats) -> float:
+    """Return the lowest score to show, so that a poor start or bad subsets flatten nothing."""
+    middle, best = np.median(scores), scores.max()
+    near = scores[scores >= middle - 2 * (best - middle)] if best > middle else scores
+    return float(near.min())

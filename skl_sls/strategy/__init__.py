@@ -12,6 +12,7 @@ from ._failures import (
 from ._job import Job, Settings
 from ._preset import preset_for
 from ._rank import rank_in_folds, rank_on_all_rows, rank_without_curve, wants_importances
+from ._rows import weights_of
 from ._size import choose, optimism, refine
 from ._time import RowCost, probe, sample
 from ._verdict import gain_and_luck, repeat_in_folds
@@ -61,6 +62,7 @@ __all__ = [
     "walk",
     "walk_work",
     "wants_importances",
+    "weights_of",
     "within_price",
     "work_to_start",
 ]

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine
 from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import (
@@ -16,6 +17,7 @@ from sklearn.model_selection import (
     PredefinedSplit,
     StratifiedKFold,
     TimeSeriesSplit,
+    cross_val_predict,
     cross_val_score,
     cross_validate,
 )
@@ -223,7 +225,7 @@ def test_the_summary_is_short_for_any_number_of_features():
     lines = str(result).splitlines()
     assert len(lines) <= 10
     assert max(map(len, lines)) <= 88
-    assert f"{result.score:.3f} +/- {result.folds['score'].std():.3f}" in lines[1]
+    assert f"{result.score:.3f}  (95%: {result.score_interval[0]:.3f} to" in lines[1]
     assert lines[-1] == f"  and {result.supports.any().sum() - 3} more"
 
 
@@ -264,3 +266,38 @@ def test_stability_for_sizes_that_differ():
 @pytest.mark.parametrize("chosen", [[[True, False]], [[True, True]] * 2, [[False]] * 2])
 def test_stability_is_undefined_without_a_choice(chosen):
     assert np.isnan(stability(np.array(chosen)))
+
+
+def test_the_predictions_are_those_of_cross_val_predict():
+    labels = y.map({0: "a", 1: "b", 2: "c"})
+    found = assess(exhaustive(), X, labels).predictions
+    model = SelectedModel(exhaustive())
+    expected = cross_val_predict(model, X, labels, cv=3, method="predict_proba")
+    np.testing.assert_allclose(found[["proba_a", "proba_b", "proba_c"]], expected)
+    assert found["prediction"].tolist() == np.array(list("abc"))[expected.argmax(axis=1)].tolist()
+
+
+def test_the_intervals_cover_the_truth_and_are_not_much_too_wide():
+    rng, hits, ratios = np.random.default_rng(0), [], []
+    slopes, settings = np.array([1, 0.3, 0]), {"scoring": "neg_mean_squared_error", "cv": 3}
+    selector = SLS4CFFSelector(LinearRegression(), include=[0], max_features=1, **settings)
+    selector.set_params(init=[0], max_evals=1, accelerate=False)
+    for _ in range(25):
+        table = rng.normal(size=(150, 3))
+        target = table @ slopes + rng.normal(size=150)
+        result, truths = assess(selector, table, target), []
+        for columns in (table * [1, 0, 0], table):
+            model = LinearRegression().fit(columns, target)
+            truths.append(-1 - np.sum((model.coef_ - slopes) ** 2) - model.intercept_**2)
+        (low, high), gain = result.gain_interval, truths[0] - truths[1]
+        ends = result.score_interval
+        hits.append((ends[0] < truths[0] < ends[1], low < gain < high))
+        ratios.append((result.gain - gain) / (high - low) * 4)
+    assert np.mean(hits, axis=0).min() >= 0.88
+    assert np.std(ratios) > 0.4
+
+
+def test_no_mistake_in_a_few_rows_is_no_certainty():
+    labels = np.arange(30) % 2
+    table = labels[:, None] + np.random.default_rng(0).normal(0, 0.01, (30, 2))
+    assert assess(exhaustive(scoring=None), table, labels).score_interval == pytest.approx((0.9, 1))

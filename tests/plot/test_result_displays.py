@@ -12,7 +12,14 @@ from sklearn.naive_bayes import GaussianNB
 from skl_sls import SLS4CFFSelector, assess
 from skl_sls.cost import ExponentialCost, LinearCost
 from skl_sls.markov import CosineTrap, FullChain, OneMax, recommend
-from skl_sls.plot import ExpectedCostDisplay, FrequencyDisplay, FrontDisplay, ProgressDisplay
+from skl_sls.plot import (
+    EvidenceDisplay,
+    ExpectedCostDisplay,
+    FrequencyDisplay,
+    FrontDisplay,
+    PriceFrontDisplay,
+    ProgressDisplay,
+)
 
 X, y = load_wine(return_X_y=True, as_frame=True)
 NOT_MATH = r"$\price_ in $"
@@ -79,10 +86,48 @@ def test_the_front_is_drawn_with_the_selected_subset(selector, ax):
     display = FrontDisplay.from_estimator(selector, ax=ax)
     front = selector.front_
     assert display.line_.get_xydata().tolist() == front[["n_features", "score"]].to_numpy().tolist()
-    band = display.band_.get_paths()[0].vertices[:, 1]
-    assert band.min() == (front["score"] - front["spread"]).min()
+    curve, (dots, _, (bars,)) = selector.curve_, display.curve_
+    assert dots.get_xydata().tolist() == curve[["n_features", "score"]].to_numpy().tolist()
+    assert [np.ptp(bar[:, 1]) / 2 for bar in bars.get_segments()] == pytest.approx(curve["error"])
+    assert dots.get_linestyle() == display.line_.get_linestyle() == "None"
+    assert display.baseline_.get_ydata()[0] == selector.all_features_score_
+    assert ax.get_ylabel() == "Accuracy"
     size = selector.support_.sum() - 1  # Two of the columns are one group.
-    assert display.marker_.get_xydata().tolist() == [[size, selector.best_score_]]
+    assert display.marker_.get_xydata().tolist() == [[size, selector.unseen_score_]]
+
+
+def test_without_a_curve_the_front_shows_its_spread(ax):
+    search = SLS4CFFSelector(GaussianNB(), init="uniform", scoring="neg_log_loss", max_evals=30)
+    display, front = FrontDisplay.from_estimator(search.fit(X, y), ax=ax), search.front_
+    lows = [bar[0, 1] for bar in display.band_.get_segments()]
+    assert lows == pytest.approx(front["score"] - front["spread"])
+    assert display.marker_.get_ydata()[0] == search.best_score_
+    assert ax.get_ylabel() == "Negative log loss"
+
+
+def test_the_first_scores_do_not_squash_the_progress(ax):
+    scores = np.append([0.1, 0.3, 0.5, 0.7], np.linspace(0.9, 0.91, 16))
+    ProgressDisplay.from_history(pd.DataFrame({"score": scores, "seconds": 1.0}), ax=ax)
+    assert 0.89 < ax.get_ylim()[0] < 0.9 < 0.91 < ax.get_ylim()[1]
+
+
+def test_each_step_of_the_price_front_is_named(ax):
+    features = [(NOT_MATH,), (NOT_MATH, "b"), ("b", "c"), tuple("bcdefg")]
+    front = pd.DataFrame(
+        {"price": [1, 2, 4, 9], "score": [0.5, 0.6, 0.7, 0.8], "features": features}
+    )
+    display = PriceFrontDisplay(front, (4, np.nan)).plot(ax)
+    render(display)
+    assert display.steps_ == [f"+ {NOT_MATH}", "+ b", f"+ c, drops {NOT_MATH}", "+ d, e and 2 more"]
+    assert display.line_.get_xydata().tolist() == front[["price", "score"]].to_numpy().tolist()
+
+
+def test_the_evidence_is_drawn_largest_first(selector, ax):
+    display = EvidenceDisplay.from_estimator(selector, X, y, ax=ax, top=3)
+    render(display)
+    losses = display.explanation.table["loss"].nlargest(3)
+    assert [bar.get_width() for bar in display.bars_] == losses.tolist()
+    assert [label.get_text() for label in ax.get_yticklabels()] == losses.index.tolist()
 
 
 def test_a_wide_front_leaves_room_for_the_small_sizes(ax):
@@ -156,6 +201,7 @@ def test_costs_past_the_largest_float_are_labelled(ax):
         (lambda: ProgressDisplay.from_history(X, x="steps"), ValueError, "got 'steps'"),
         (lambda: FrequencyDisplay.from_assessment(X), TypeError, "must come from assess"),
         (lambda: FrequencyDisplay.from_estimator(None, X, y, top=0), ValueError, "top"),
+        (lambda: EvidenceDisplay.from_explanation(X), TypeError, "must come from explain"),
         (lambda: ExpectedCostDisplay.from_cost(LinearCost(), 0), ValueError, "n_features"),
     ],
 )

@@ -1,0 +1,101 @@
+"""The scores of subsets near the selected one, each worked out once."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.utils import gen_batches
+
+from .._data import FeatureMap
+from .._types import Mask
+from ..evaluation import Evaluator, FoldResult, Problem, Request, open_evaluator, own_scorer
+from ..strategy import Estimate, ScoreError, score_folds, weights_of
+
+#: The features in which a subset differs from the selected one.
+Change = frozenset[int]
+
+_AT_ONCE = 32
+#: With fewer folds, their spread says next to nothing about an error.
+_LEAST_FOLDS = 3
+
+
+class Scores:
+    """Estimates by change. ``done`` hears how many subsets have just been scored."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        features: FeatureMap,
+        bits: Mask,
+        evaluator: Evaluator,
+        done: Callable[[int], object],
+    ) -> None:
+        self._problem, self._features, self._bits = problem, features, bits
+        self._evaluator, self._done = evaluator, done
+        self._errors, self._n_folds = ScoreError(problem), len(problem.folds)
+        self._known: dict[Change, Estimate] = {}
+        #: Why subsets failed, each reason once.
+        self.reasons: dict[str, None] = {}
+
+    def get(self, *flips: int) -> Estimate | None:
+        """Return the estimate with these features dropped or added, if there is one."""
+        return self._known.get(frozenset(flips))
+
+    def keep(self, change: Change, results: list[FoldResult]) -> None:
+        """Take in one subset's folds."""
+        if failure := next((result.failure for result in results if result.failure), None):
+            self.reasons[failure.reason] = None
+        else:
+            self._known[change] = self._errors(results)
+
+    def by_row(self, changes: Iterable[Iterable[int]]) -> None:
+        """Score subsets so that their errors come from the rows, where the metric allows."""
+        wanted = list(dict.fromkeys(map(frozenset, changes)))
+        if (nothing := frozenset(np.flatnonzero(self._bits).tolist())) in wanted:
+            wanted.remove(nothing)
+            self._score_a_constant(nothing)
+        for part in gen_batches(len(wanted), _AT_ONCE) if wanted else ():
+            masks = [self._mask(change) for change in wanted[part]]
+            requests = [Request(mask, fold) for mask in masks for fold in range(self._n_folds)]
+            with closing(self._evaluator.score_each(requests)) as results:
+                for change in wanted[part]:
+                    self.keep(change, list(islice(results, self._n_folds)))
+                    self._done(1)
+
+    def quickly(self, first: tuple[int, ...], flips: Iterable[int]) -> None:
+        """Score each flip after ``first``. An accelerated batch has errors from the folds alone."""
+        new = [flip for flip in flips if self.get(*first, flip) is None]
+        base = self._mask(first)
+        if self._evaluator.refits or self._n_folds < _LEAST_FOLDS or base.sum() < 2:
+            return self.by_row((*first, flip) for flip in new)
+        changes = (frozenset((*first, flip)) for flip in new)
+        with closing(self._evaluator(base, np.array(new, dtype=np.intp))) as batches:
+            for batch in batches:
+                for row, scores in enumerate(batch.folds):
+                    failure = batch.failures.get(row)
+                    self.keep(next(changes), [FoldResult(one, 0, failure) for one in scores])
+                self._done(len(batch.folds))
+
+    def _mask(self, change: Iterable[int]) -> Mask:
+        mask = self._bits.copy()
+        mask[list(change)] ^= True
+        return mask
+
+    def _score_a_constant(self, change: Change) -> None:
+        """With no feature left, a model can only predict the classes' shares or the mean."""
+        problem, model = self._problem, self._problem.estimator
+        if not (is_classifier(model) or is_regressor(model)):
+            return
+        weights = weights_of(problem)
+        constant = replace(
+            problem,
+            estimator=DummyClassifier() if is_classifier(model) else DummyRegressor(),
+            scorer=own_scorer(model) if problem.scoring is None else problem.scorer,
+            fit_params={} if weights is None else {"sample_weight": weights},
+        )
+        with open_evaluator(constant, self._features, accelerated=False) as evaluator:
+            self.keep(change, score_folds(evaluator, [self._bits] * self._n_folds))
