@@ -23,7 +23,7 @@ def out_of_fold(problem: Problem, supports: Mask, options: dict[str, Any]) -> pd
         for fold, (result, (_, test)) in enumerate(zip(results, problem.folds, strict=True))
     ]
     # A model gives no probability to a class that it never saw.
-    classes = {name: 0.0 for frame in frames for name in frame if name.startswith("proba_")}
+    classes = dict.fromkeys(name for one in frames for name in one.columns if "proba_" in name)
     frames = [
         frame.assign(**{name: 0.0 for name in classes if result.outputs and name not in frame})
         for frame, result in zip(frames, results, strict=True)

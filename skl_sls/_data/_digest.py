@@ -5,6 +5,7 @@ selectors hold the digest, so the hash must not change.
 """
 
 from hashlib import shake_128
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -24,9 +25,9 @@ _CHUNK_CELLS = 2**21
 _LEAST_PROBES = 5
 
 
-def row_hashes(X: object, columns: Mask) -> Hashes:
+def row_hashes(X: Any, columns: Mask) -> Hashes:
     """Hash the rows of some columns, alike for any kind of table and any dtype of a column."""
-    table = X.tocsr() if sparse.issparse(X) else X  # type: ignore[attr-defined]
+    table = X.tocsr() if sparse.issparse(X) else X
     n_rows, positions = table.shape[0], np.flatnonzero(columns)
     keys = np.frombuffer(shake_128().digest(8 * len(positions)), "<u8") | np.uint64(1)
     sums = np.zeros(n_rows, np.uint64)
@@ -52,7 +53,7 @@ def row_hashes(X: object, columns: Mask) -> Hashes:
 def digest_rows(hashes: Hashes) -> Hashes:
     """Return a checksum, the number of rows, how many have no equal, and the smallest hashes."""
     distinct, counts = np.unique(hashes, return_counts=True)
-    head = _checksum(hashes), len(hashes), np.count_nonzero(counts == 1)
+    head = np.array([_checksum(hashes), len(hashes), np.count_nonzero(counts == 1)])
     # Where all hashes fit, the padding makes the digest speak for every row.
     kept = np.append(distinct[:_KEPT], np.full(_KEPT, 2**32 - 1))[:_KEPT]
     return np.append(head, kept).astype(np.uint32)

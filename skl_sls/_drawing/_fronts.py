@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
 
 from .._text import capital, number_style, short_name
 from ._axes import log_x, whole_numbers
@@ -76,7 +77,13 @@ def draw_price_front(
     keys = []
     for number, (step, (before, after)) in enumerate(zip(steps, pairwise(subsets), strict=True), 1):
         # Names beside the dots would run into each other, so numbers lead to the legend.
-        style = {"marker": f"${number}$", "ms": 6 + 3 * (number > 9), "color": "0.15", "ls": ""}
+        style = {
+            "marker": f"${number}$",
+            "ms": 6 + 3 * (number > 9),
+            "mew": 0,
+            "color": "0.15",
+            "ls": "",
+        }
         shift = {"xytext": (-1, sign * (3 + 8 * (number % 2 == 0))), "textcoords": "offset points"}
         align = {"ha": "right", "va": "bottom" if sign > 0 else "top", "fontsize": "x-small"}
         ax.annotate(str(number), (prices[step], scores[step]), **shift, **align)  # type: ignore[arg-type]
@@ -122,7 +129,10 @@ def _landmarks(
 def _finish(ax: Axes, metric: str, sign: int, keys: list[Line2D] | None = None) -> None:
     ax.set_ylabel(capital(metric), parse_math=False)
     handles = [*(keys or []), *ax.get_legend_handles_labels()[0]]
-    # The scores rise to the right, which leaves that corner free.
-    corner = ("lower right" if sign > 0 else "upper right") if keys else "best"
-    for text in ax.legend(handles=handles, fontsize="small", loc=corner).get_texts():  # type: ignore[call-overload]
+    # The scores rise to the right, which leaves that corner free, but not for many names.
+    place: Any = {"loc": "lower right" if sign > 0 else "upper right"}
+    if keys:
+        below = ax.transAxes + ScaledTranslation(-0.3, -0.45, ax.figure.dpi_scale_trans)
+        place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}
+    for text in ax.legend(handles=handles, fontsize="small", frameon=not keys, **place).get_texts():
         text.set_parse_math(False)

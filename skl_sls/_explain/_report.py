@@ -51,7 +51,7 @@ def report(explanation: Any, path: str | PathLike[str] | None) -> str:
     telling = telling.sort_values(["clear", "named", "gain"], ascending=False, kind="stable")
     scale = pd.concat([selected["loss"], selected["margin"]]).abs().max()
     expected, whole = facts["unseen_score"], facts["size_curve"]["all_features_score"]
-    filters = {
+    filters: dict[str, Callable[..., Any]] = {
         "score": _writer(number_style(explanation.score), sign),
         "change": _writer(number_style(scale), 1),
         "label": _label,
@@ -109,5 +109,7 @@ def _pictures(facts: dict[str, Any], metric: str, sign: int) -> dict[str, str]:
     elif len(sizes["front"]):
         pictures["size"] = drawn(draw_size_curve, sizes, 3.2)
     if prices and len(prices["front"]):
-        pictures["price"] = drawn(draw_price_front, prices, 4.4)
+        pictures["price"] = drawn(
+            draw_price_front, prices, 3.2 + 0.19 * min(len(prices["front"]), 10)
+        )
     return pictures

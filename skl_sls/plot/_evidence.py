@@ -88,7 +88,7 @@ class EvidenceDisplay:
         ax, places = axes_or_new(ax), np.arange(len(shown) + len(added))
 
         def bars(rows: pd.DataFrame, at: Any, column: str, **style: Any) -> Any:
-            whiskers = {"xerr": CLEAR * rows["error"].fillna(0), "error_kw": {"lw": 1}}
+            whiskers: Any = {"xerr": CLEAR * rows["error"].fillna(0), "error_kw": {"lw": 1}}
             return ax.barh(at, rows[column].fillna(0), height=0.7, **whiskers, **style)
 
         own, rest = np.split(places, [len(shown)])
@@ -101,7 +101,7 @@ class EvidenceDisplay:
             shown["swap_loss"], own, "D", ms=4, color="C1", label=label, zorder=3
         )
         ax.axvline(0, color="0.3", lw=0.8)
-        text = {"parse_math": False, "fontsize": "small"}
+        text: Any = {"parse_math": False, "fontsize": "small"}
         ax.set_yticks(places, [short_name(name) for name in (*shown.index, *added.index)], **text)
         named = shown["substitute"].notna().to_numpy()
         right = ax.secondary_yaxis("right")

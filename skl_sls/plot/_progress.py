@@ -113,7 +113,7 @@ class ProgressDisplay:
             whole_numbers(ax.xaxis)
         ax.autoscale_view()
         ax.set_xlabel(_LABELS[x])
-        ax.set_ylabel(f"{capital(self.metric)}, and the best so far", parse_math=False)
+        ax.set_ylabel(f"{capital(self.metric)},\nand the best so far", parse_math=False)
         if label is not None:
             for text in ax.legend(loc="lower right", fontsize="small").get_texts():
                 text.set_parse_math(False)
