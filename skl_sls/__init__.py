@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from ._assess import Assessment, assess
     from ._early_stopping import EarlyStopping
     from ._explain import Explanation, explain
-    from ._selector import SelectedModel, SLS4CFFSelector
+    from ._selector import SelectedModel, SLS4CFFSelector, recommend_for
 
 __version__ = "0.2.0"
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "SelectedModel",
     "assess",
     "explain",
+    "recommend_for",
 ]
 
 # Loaded on first use, so that `skl_sls.search` and `skl_sls.markov` import without scikit-learn.
@@ -29,6 +30,7 @@ _MODULES = {
     "SelectedModel": "._selector",
     "assess": "._assess",
     "explain": "._explain",
+    "recommend_for": "._selector",
 }
 
 

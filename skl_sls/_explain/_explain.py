@@ -24,6 +24,7 @@ from .._data import (
 from .._process import fit_scope, warnings_once
 from .._selector import SLS4CFFSelector, check_fitted_selector
 from .._types import Indices, Mask
+from ..cost import SearchPreset, preset_for
 from ..evaluation import (
     Evaluator,
     FoldResult,
@@ -36,7 +37,7 @@ from ..evaluation import (
     metric_name,
     open_evaluator,
 )
-from ..strategy import preset_for, score_folds
+from ..strategy import score_folds
 from ._evidence import Figures, error_of, figures, gather, make_plan
 from ._explanation import Explanation
 from ._likeness import likeness
@@ -125,7 +126,8 @@ def explain(
         scores = Scores(problem, features, bits, evaluator, bar.update)
         scores.keep(frozenset(), results)
         alike = likeness(problem.X, features, bits)
-        budget, add_all = _budget(problem, int(bits.sum()), max_evals, refits=evaluator.refits)
+        preset = None if evaluator.refits else preset_for(problem, allowed)
+        budget, add_all = _budget(preset, int(bits.sum()), max_evals)
         plan = make_plan(bits, _order(selector, features), alike, budget, add_all=add_all)
         bar.total = int(bits.sum()) + plan.size()
         try:
@@ -209,14 +211,13 @@ def _open(
     return real, results
 
 
-def _budget(problem: Problem, size: int, max_evals: Any, *, refits: bool) -> tuple[float, bool]:
+def _budget(preset: SearchPreset | None, size: int, max_evals: Any) -> tuple[float, bool]:
     """Return how many swaps and additions to score, and whether all additions come on top."""
     if not is_word(max_evals, "auto"):
         return np.inf if max_evals is None else max_evals, False
     extra = int(_EXTRA * (size + 1))
-    if refits:
+    if preset is None:  # The model is refitted.
         return extra, False
-    preset = preset_for(problem)
     return max(extra * preset.speed, preset.evals), preset.cheap
 
 

@@ -1,7 +1,14 @@
 """The estimators that users see, and the steps of one fit."""
 
+from ._advice import recommend_for
 from ._estimator import SLS4CFFSelector, check_fitted_selector
 from ._model import SelectedModel
 from ._results import NotAvailable
 
-__all__ = ["NotAvailable", "SLS4CFFSelector", "SelectedModel", "check_fitted_selector"]
+__all__ = [
+    "NotAvailable",
+    "SLS4CFFSelector",
+    "SelectedModel",
+    "check_fitted_selector",
+    "recommend_for",
+]

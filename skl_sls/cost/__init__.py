@@ -8,7 +8,16 @@ from .._cost_models import (
     LinearCost,
     QuadraticCost,
 )
-from ._forecast import curve_cost as curve_cost, ladder as ladder, smaller as smaller
+from ._forecast import (
+    ENOUGH_ROWS as ENOUGH_ROWS,
+    PREPARATION as PREPARATION,
+    TRIALS as TRIALS,
+    curve_work as curve_work,
+    ladder as ladder,
+    smaller as smaller,
+    walk_evals as walk_evals,
+)
+from ._preset import SearchPreset as SearchPreset, preset_for as preset_for
 from ._profile import CostProfile
 from ._profiler import profile_cost
 from ._report import cost_report

@@ -16,10 +16,11 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from .._data import as_numeric
+from .._page import require_plot_extra
 from ..datasets import PAPER_IDS, load_openml, resolve_id, sample_rows
 from ._profile import CostProfile
 from ._profiler import profile_cost
-from ._report import cost_report, require_plot_extra
+from ._report import cost_report
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 #: The paper's three, each as a classifier and as a regressor.

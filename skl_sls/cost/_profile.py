@@ -1,6 +1,7 @@
 """The timings of one estimator on one data set, with the models fitted to them."""
 
 import json
+import re
 from dataclasses import dataclass, fields
 from functools import cached_property
 from os import PathLike
@@ -15,6 +16,7 @@ from .._cost_models import (
     Alternative,
     ColumnCost,
     LinearCost,
+    cost_table,
     find_better_model,
     fit_linear,
     fit_through_origin,
@@ -22,6 +24,8 @@ from .._cost_models import (
     r_squared,
 )
 from .._public import public
+from ._forecast import N_FOLDS, fit_work
+from ._preset import KINDS, preset_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,6 +65,12 @@ class CostProfile:
         Fewer than ten timings leave it unknown.
     verdict : str
         The same in words, with the model to use instead of a poor line.
+    fit_seconds, assess_seconds : float
+        About how long a default `SLS4CFFSelector.fit` and `skl_sls.assess` would take on these
+        data, on one thread. Profile with ``cv=5`` to count the time that predicting takes.
+    search : tuple or None
+        How the default search treats this kind of model. A profile that version 0.1 saved has
+        None, and is taken to be of a model that is refitted for each subset.
     subsets : ndarray of bool, shape (n_timings, n_features)
         The subsets that were timed.
     seconds : ndarray of shape (n_timings,)
@@ -100,6 +110,8 @@ class CostProfile:
     n_threads: int | None
     machine: str
     stop_reason: str
+    #: The preset's kind, evidence and whether it is pairwise; None if version 0.1 saved it.
+    search: tuple[str, str, bool] | None = None
 
     @cached_property
     def _weights(self) -> NDArray[np.int64]:
@@ -187,6 +199,30 @@ class CostProfile:
             f"Better, with R² {r2:.2f}: seconds = {better}."
         )
 
+    @property
+    def fit_seconds(self) -> float:
+        return self._forecast(1)
+
+    @property
+    def assess_seconds(self) -> float:
+        # Each search has the training rows of one fold. All features are scored once more.
+        return N_FOLDS * self._forecast(1 - 1 / N_FOLDS) + self._cv_seconds()[-1]
+
+    def _cv_seconds(self) -> NDArray[np.float64]:
+        """Return the time of a default cross-validation, by size."""
+        seconds = cost_table(self.better_model or self.model, self.subsets.shape[1])
+        folds = re.match(r"(\d+)-fold", self.timed)
+        # K folds train on K - 1 times the rows.
+        return seconds * (N_FOLDS - 1) / (max(int(folds[1]) - 1, 1) if folds else 1)
+
+    def _forecast(self, rows: float) -> float:
+        """Return the seconds of a default fit on this share of the rows."""
+        if not self.seconds.any():
+            return np.nan
+        preset, seconds = preset_of(*self.search or ("single", "own", False)), self._cv_seconds()
+        work = fit_work(preset, seconds / seconds[-1], max(round(rows * self.n_samples), 1))
+        return float(work * seconds[-1] * rows)
+
     def __repr__(self) -> str:
         estimator = self.estimator if len(self.estimator) <= 60 else f"{self.estimator[:57]}..."
         return (
@@ -244,7 +280,13 @@ class CostProfile:
             shape = (*seconds.shape, record["n_features_in"])
             if subsets.shape != shape or weights.tolist() != record["n_features"] or 0 in weights:
                 raise ValueError("subset, seconds, n_features and n_features_in do not agree")
-            return cls(subsets, seconds, **{name: record[name] for name in _DESCRIPTION})
+            if search := record.get("search"):
+                kind, evidence, pairwise = search
+                if kind not in KINDS:
+                    raise ValueError(f"its search names the unknown kind {kind!r}")
+                search = kind, evidence, pairwise
+            described = {name: record[name] for name in _DESCRIPTION if name != "search"}
+            return cls(subsets, seconds, **described, search=search)
         except KeyError as error:
             raise ValueError(f"{where} is not a cost profile: it lacks {error}.") from error
         except RecursionError:

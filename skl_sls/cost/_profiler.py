@@ -4,11 +4,13 @@ import platform
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._preset import preset_for
 from ._profile import CostProfile
 from ._timing import Measure, iter_timings
 
@@ -162,7 +164,19 @@ def profile_cost(
         n_threads=None if n_threads is None else int(n_threads),
         machine=_machine(),
         stop_reason=stop_reason,
+        search=_search(problem, timed),
     )
+
+
+def _search(problem: "Problem", timed: str) -> tuple[str, str, bool]:
+    """Return what decides the default search's work."""
+    from sklearn.metrics import check_scoring
+
+    if timed == "training" and hasattr(problem.estimator, "score"):
+        rows, scorer = np.arange(problem.X.shape[0]), check_scoring(problem.estimator)
+        problem = replace(problem, folds=[(rows, rows)], scoring=None, scorer=scorer)
+    preset = preset_for(problem)
+    return preset.kind, preset.evidence, preset.pairwise
 
 
 def _training(problem: "Problem", timer: Callable[[], float]) -> Measure:

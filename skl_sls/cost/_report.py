@@ -1,15 +1,13 @@
 """The cost-fit report: one self-contained HTML page."""
 
-import base64
-import io
 import math
 from collections.abc import Iterable
-from importlib.resources import files
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._cost_models import ConstantCost
+from .._page import picture, render
+from ._preset import KINDS
 from ._profile import CostProfile
 
 if TYPE_CHECKING:
@@ -17,11 +15,11 @@ if TYPE_CHECKING:
 
 #: The search that the advice is for. The line to paste sets it too.
 SEARCH = {"neighborhood": "auto", "init": "auto"}
-#: How many neighbours that search scores in a step, by model. A profile holds only the text of
-#: its estimator, so the page gives a line for each.
-NEIGHBOURS = {
-    "naive Bayes, k-nearest neighbours, least squares, ridge or LDA": 16,
-    "any other model": 4,
+#: A profile that version 0.1 saved does not tell its kind of model, so it gets a line for each.
+_MODELS = {
+    "closed form": "naive Bayes, k-nearest neighbours, least squares, ridge or LDA",
+    "single": "most other single models",
+    "ensemble": "boosters and forests",
 }
 
 
@@ -31,7 +29,8 @@ def cost_report(
     """Make the cost-fit report. Needs the ``plot`` extra.
 
     Each profile gets a panel with its timings and fits, the residuals, the figures, the machine,
-    and the recommended search settings as a line of code. The page has no script and loads nothing.
+    how long a default fit and an `assess` would take, and the recommended search settings as a line
+    of code. The page has no script and loads nothing.
 
     Parameters
     ----------
@@ -60,29 +59,22 @@ def cost_report(
     profiles = list(profiles)
     if not profiles or not all(isinstance(profile, CostProfile) for profile in profiles):
         raise ValueError(f"profiles must be one or more CostProfile objects, got {profiles!r:.80}.")
-    require_plot_extra()
-    from jinja2 import Environment, StrictUndefined
-
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters.update(
-        duration=_duration, share=_share, picture=_picture, advice=_advice, arguments=_arguments
-    )
-    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    page = environment.from_string(template).render(profiles=profiles)
-    if path is not None:
-        Path(path).write_text(page, encoding="utf-8")
-    return page
+    filters: dict[str, Any] = {
+        "duration": _duration,
+        "roughly": _roughly,
+        "share": _share,
+        "picture": _picture,
+        "advice": _advice,
+        "arguments": _arguments,
+    }
+    return render("cost/report.html", path, filters, profiles=profiles)
 
 
-def require_plot_extra() -> None:
-    """Raise an ImportError with the install command unless the report can be drawn."""
-    try:
-        import jinja2  # noqa: F401
-        import matplotlib  # noqa: F401
-    except ImportError as error:
-        raise ImportError(
-            'The report needs the plot extra. In a clone of skl_sls: pip install ".[plot]"'
-        ) from error
+def _roughly(seconds: float) -> str:
+    if not seconds >= 1:
+        return "n/a" if math.isnan(seconds) else "under a second"
+    size, unit = (3600, "h") if seconds >= 6000 else (60, "min") if seconds >= 100 else (1, "s")
+    return f"{float(f'{seconds / size:.2g}'):,g}\N{NO-BREAK SPACE}{unit}"
 
 
 def _duration(seconds: float) -> str:
@@ -101,14 +93,9 @@ def _share(r2: float) -> str:
 
 def _picture(profile: CostProfile) -> str:
     """Draw the fit above its residuals, as the address of an embedded SVG image."""
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
     from .._drawing import draw_cost_fit
 
-    # The page looks the same whatever the user's style. Text as text halves the size.
-    with style.context(["default", {"svg.fonttype": "none", "font.size": 10.5}]):
-        figure = Figure(figsize=(4.2, 3.9))
+    def draw(figure: Any) -> None:
         margins = {"left": 0.16, "right": 0.98, "bottom": 0.125, "top": 0.98, "hspace": 0.08}
         top, bottom = figure.subplots(2, sharex=True, height_ratios=[3, 1], gridspec_kw=margins)
         draw_cost_fit(top, profile, "fit")
@@ -116,9 +103,8 @@ def _picture(profile: CostProfile) -> str:
         top.set(title="", xlabel="")
         bottom.set(title="")
         figure.align_ylabels()
-        image = io.BytesIO()
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+    return picture(draw, 4.2, 3.9)
 
 
 def _advice(profile: CostProfile) -> dict[str, "Recommendation"]:
@@ -126,9 +112,11 @@ def _advice(profile: CostProfile) -> dict[str, "Recommendation"]:
 
     # A clock too coarse to see any fit cannot tell the sizes apart.
     cost = (profile.better_model or profile.model) if profile.seconds.any() else ConstantCost()
+    kinds = {profile.search[0]: "this model"} if profile.search else _MODELS
+    n_features, init = profile.subsets.shape[1], SEARCH["init"]
     return {
-        models: recommend(cost, profile.subsets.shape[1], neighborhood=count, init=SEARCH["init"])
-        for models, count in NEIGHBOURS.items()
+        models: recommend(cost, n_features, neighborhood=KINDS[kind].neighbours, init=init)
+        for kind, models in kinds.items()
     }
 
 

@@ -33,6 +33,8 @@ class Recommendation:
     noise_range: tuple[float, float]
     restart_range: tuple[float, float]
     assumptions: str
+    #: The default is for pickles of version 0.1.
+    walk: str = "the walk that was given to recommend"
 
     @property
     def params(self) -> dict[str, Any]:
@@ -57,6 +59,9 @@ def recommend(
     A setting's regret on a landscape is its expected cost over that of the best setting there.
     The setting with the least worst regret over a family of landscapes is returned.
 
+    By default the advice is for the paper's walk, which scores every neighbour and restarts at
+    random. That is not the selector's default: `skl_sls.recommend_for` gives a selector's own.
+
     Parameters
     ----------
     cost : callable
@@ -64,8 +69,7 @@ def recommend(
     n_features : int
         The number of features to choose from, up to ten million.
     neighborhood : "full", "first" or int, default="full"
-        The neighbourhood that the search will use. The selector's default search scores 16
-        neighbours for the models that it evaluates fastest, and 4 for others.
+        The neighbourhood that the search will use.
     init : "uniform", "auto" or float, default="uniform"
         Where restarts land. A float is the probability that each feature is chosen. "auto" is
         the selector's default, a few flips from the best subset so far.
@@ -79,6 +83,8 @@ def recommend(
     Recommendation
         ``noise_prob``, ``restart_prob``, ``greedy``
             The settings; ``params`` holds them as a dict.
+        ``walk``
+            The walk that they are for, in words. Another walk needs other settings.
         ``worst_regret``
             Their worst regret over the family.
         ``noise_range``, ``restart_range``
@@ -115,7 +121,7 @@ def for_family(
     # Pr stays above 0, so that a landscape outside the family cannot hold the search for ever.
     restarts = restart_probs(2)
     choice = minimax(family.chain.log_hitting_time, restarts)
-    advice = _publish(choice, family.assumptions, family.stride)
+    advice = _publish(choice, family.assumptions, family.stride, _walk(neighborhood, init))
     return advice, restarts / family.stride, choice.log_regrets
 
 
@@ -158,10 +164,20 @@ def _for_landscapes(
         f"One of the given landscapes: {', '.join(map(repr, members))}. The target is any of its "
         f"optima. A restart sets each bit with probability {density:g}."
     )
-    return _publish(choice, assumptions, 1.0)
+    return _publish(choice, assumptions, 1.0, _walk(neighborhood, init))
 
 
-def _publish(choice: Minimax, assumptions: str, stride: float) -> Recommendation:
+def _walk(neighborhood: str | int, init: str | float) -> str:
+    scores = {"full": "every neighbour a step", "first": "neighbours until one is better"}.get(
+        str(neighborhood), f"{neighborhood} neighbour{'s' * (neighborhood != 1)} a step"
+    )
+    restarts = {"uniform": "at random", "auto": "near the best subset so far"}.get(
+        str(init), f"with each feature chosen with probability {init}"
+    )
+    return f"a walk that scores {scores} and restarts {restarts}"
+
+
+def _publish(choice: Minimax, assumptions: str, stride: float, walk: str) -> Recommendation:
     restart_prob, low, high = (
         float(f"{value / stride:.2g}") for value in (choice.restart_prob, *choice.restart_range)
     )
@@ -173,4 +189,5 @@ def _publish(choice: Minimax, assumptions: str, stride: float) -> Recommendation
         noise_range=(float(choice.noise_range[0]), float(choice.noise_range[1])),
         restart_range=(low, high),
         assumptions=assumptions,
+        walk=walk,
     )

@@ -1,5 +1,6 @@
 """The expected cost of a search against Pn and Pr."""
 
+from textwrap import fill
 from typing import Any, Self
 
 import numpy as np
@@ -145,7 +146,7 @@ class ExpectedCostDisplay:
         ax.set(xlabel="Restart probability, Pr", ylabel="Noise probability, Pn")
         ax.set_title(
             f"Recommended: Pn {advice.noise_prob:g}, Pr {advice.restart_prob:g}, "
-            f"{advice.greedy} Greedy",
+            f"{advice.greedy} Greedy\n{fill(f'for {advice.walk}', 48)}",
             fontsize="medium",
         )
         self.ax_, self.figure_ = ax, ax.figure

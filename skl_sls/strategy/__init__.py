@@ -1,5 +1,6 @@
 """What the selector's ``"auto"`` settings stand for: the steps of a fit, as functions of values."""
 
+from ..cost import preset_for
 from ._curve import Curve, Rung, descend, each_fold, score_folds, within_price
 from ._errors import Estimate, ScoreError
 from ._failures import (
@@ -10,13 +11,12 @@ from ._failures import (
     check_some_subset_works,
 )
 from ._job import Job, Settings
-from ._preset import preset_for
 from ._rank import rank_in_folds, rank_on_all_rows, rank_without_curve, wants_importances
 from ._rows import weights_of
 from ._size import choose, optimism, refine
 from ._time import RowCost, probe, sample
 from ._verdict import gain_and_luck, repeat_in_folds
-from ._walk import WalkPlan, front_subsets, open_gate, plan_steps, plan_walk, walk
+from ._walk import WalkPlan, advice_for, front_subsets, open_gate, plan_steps, plan_walk, walk
 from ._work import PREPARATION, measure_cost, ranking_work, usual_walk, walk_work, work_to_start
 from .ranking import Ranker, consensus, lead
 
@@ -32,6 +32,7 @@ __all__ = [
     "ScoreError",
     "Settings",
     "WalkPlan",
+    "advice_for",
     "all_failed",
     "check_most_subsets_work",
     "check_no_column_is_needed",

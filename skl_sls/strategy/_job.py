@@ -12,9 +12,9 @@ from .._checks import is_word
 from .._cost_models import OVERHEAD, Cost, cost_table
 from .._data import FeatureMap
 from .._types import Floats
+from ..cost import SearchPreset
 from ..evaluation import Evaluator, Problem
 from ..search import Space
-from ._preset import SearchPreset
 
 #: Gives an evaluator for another problem, under a name for the journal.
 OpenEvaluator = Callable[[str, Problem], AbstractContextManager[Evaluator]]

@@ -10,11 +10,8 @@ from sklearn.base import is_classifier
 
 from .._data import take_rows
 from .._types import Floats, Indices
+from ..cost import ENOUGH_ROWS
 from ..evaluation import Problem, cut_params
-
-#: With this many test rows, of the rarest class times the classes, a paired error is a few
-#: thousandths at most, and more folds would hardly move the choice.
-_ENOUGH_ROWS = 10_000
 
 
 def classes_of(problem: Problem) -> Indices:
@@ -40,7 +37,7 @@ def folds_needed(problem: Problem) -> int:
     if "groups" in problem.split_params:
         groups = pd.factorize(np.asarray(problem.split_params["groups"]).ravel())[0]
         rarest = np.minimum(rarest, np.cumsum([len(set(groups[t])) for _, t in problem.folds]))
-    return min(int(rarest.searchsorted(_ENOUGH_ROWS)) + 1, len(problem.folds))
+    return min(int(rarest.searchsorted(ENOUGH_ROWS)) + 1, len(problem.folds))
 
 
 def sample_rows(classes: Indices, count: int, rng: np.random.Generator, least: int) -> Indices:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._checks import is_word
+from .._cost_models import Cost
 from .._types import Indices, Mask
-from ..cost import ladder
-from ..markov import recommend
+from ..cost import SearchPreset, ladder, walk_evals
+from ..markov import Recommendation, recommend
 from ..search import (
     ITSELF,
     Budget,
@@ -26,15 +27,11 @@ from ..search import (
     flipped,
     mask_of,
 )
-from ._job import Job
+from ._job import Job, Settings
 from ._rows import folds_needed
 
 #: Doubling the start's size, or its price, must gain about this many standard errors.
 _PENALTY = 0.5
-#: However costly the model, a walk may cost this share of a round of the curve with all features.
-_LEAST = 0.7
-#: Single flips hardly move a larger subset than this, so its walk is shorter in proportion.
-_MOVABLE = 100
 #: The budget is this many times as large where the curve leaves more to the walk: under a limit
 #: that binds, for the top cross-validated score, or with no curve at all.
 _THOROUGH = 4
@@ -55,6 +52,14 @@ class WalkPlan:
     auto_evals: int
 
 
+def advice_for(settings: Settings, preset: SearchPreset, cost: Cost, n_bits: int) -> Recommendation:
+    """Return `recommend`'s advice for the walk that these settings stand for."""
+    guided = is_word(settings.neighborhood, "auto")
+    neighborhood = preset.neighbours if guided else settings.neighborhood
+    init = "uniform" if is_word(settings.init, "uniform") else "auto"
+    return recommend(cost, n_bits, neighborhood=neighborhood, init=init)
+
+
 def plan_steps(job: Job) -> StepSettings:
     """Return the step settings, with `recommend`'s advice for those that are ``"auto"``."""
     settings = job.settings
@@ -62,8 +67,7 @@ def plan_steps(job: Job) -> StepSettings:
     neighborhood = job.preset.neighbours if guided else settings.neighborhood
     steps = {name: getattr(settings, name) for name in ("noise_prob", "restart_prob", "greedy")}
     if "auto" in steps.values():
-        init = "uniform" if is_word(settings.init, "uniform") else "auto"
-        advice = recommend(job.cost, job.space.n_bits, neighborhood=neighborhood, init=init)
+        advice = advice_for(settings, job.preset, job.cost, job.space.n_bits)
         steps = {k: advice.params[k] if v == "auto" else v for k, v in steps.items()}
     return StepSettings(neighborhood=neighborhood, **steps)
 
@@ -107,9 +111,8 @@ def walk_budget(job: Job, start: Mask | None, neighborhood: int | str) -> int:
     size = space.max_weight if start is None else int(start.sum())
     top_score = job.maximises_score
     rows = sum(len(test) for _, test in problem.folds)
-    cells = rows * max(1, preset.pairwise * rows / 300) * job.cells(size)
-    least = _LEAST * folds_needed(problem) / len(problem.folds) / max(job.share(size), 1e-9)
-    evals = min(preset.evals * min(1, _MOVABLE / max(size, 1)), max(preset.cells / cells, least))
+    folds = folds_needed(problem) / len(problem.folds)
+    evals = walk_evals(preset, size, rows, job.cells(size), job.share(size), folds)
     if top_score or job.binds(size) or not job.has_curve:
         evals *= _THOROUGH
     if top_score and preset.solved and space.size <= _SMALL_SPACE and evals >= preset.evals / 2:

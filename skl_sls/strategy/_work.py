@@ -4,7 +4,7 @@ import numpy as np
 
 from .._cost_models import fit_linear, prior_cost
 from .._types import Mask
-from ..cost import curve_cost, time_sizes
+from ..cost import PREPARATION, TRIALS, curve_work, time_sizes
 from ..evaluation import Evaluator
 from ..search import ITSELF, Budget
 from ._job import Job
@@ -12,10 +12,6 @@ from ._rows import folds_needed
 from ._walk import WalkPlan, uses_default_budget, walk_budget
 
 _MEASURE_SECONDS = 5.0
-#: What it takes to prepare an accelerated evaluator, and as much again to rank for one.
-PREPARATION = 0.7
-#: Five walks, each on four of five folds with four fifths of the rows, in about half of all fits.
-_TRIALS = 1.6
 
 
 def ranking_work(job: Job) -> float:
@@ -28,10 +24,8 @@ def work_to_start(job: Job, refits: bool) -> float:
     curve = 0.0
     if job.has_curve:
         shares = np.array([job.share(size) for size in range(job.space.n_bits + 1)])
-        n_folds, needed = len(job.problem.folds), folds_needed(job.problem)
-        rankings = 1 + 2 * (job.preset.evidence == "linear") + 2 * bool(job.space.prices)
-        # One more fold's worth for the ranking on all rows, and for the small sizes.
-        curve = (curve_cost(shares) - 1) * rankings * (needed + (needed == n_folds)) / n_folds
+        folds = folds_needed(job.problem), len(job.problem.folds)
+        curve = curve_work(job.preset, shares, *folds, priced=bool(job.space.prices))
     check = job.share(job.space.max_weight // 2)
     return PREPARATION * (not refits) + _scaled(job, 1 + curve, refits) + ranking_work(job) + check
 
@@ -76,7 +70,7 @@ def measure_cost(job: Job, evaluator: Evaluator, max_time: float | None) -> tupl
 
 
 def _walks(job: Job, auto_evals: int, evals: float, size: int, refits: bool) -> float:
-    trials = _TRIALS * min(auto_evals, evals) * job.repeats_walk
+    trials = TRIALS * min(auto_evals, evals) * job.repeats_walk
     return _scaled(job, (evals + trials) * job.share(size), refits)
 
 

@@ -7,11 +7,12 @@ from xml.etree import ElementTree
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import make_classification
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from skl_sls import SLS4CFFSelector
-from skl_sls.cost import CostProfile, LinearCost, cost_report
+from skl_sls import SLS4CFFSelector, recommend_for
+from skl_sls.cost import CostProfile, LinearCost, cost_report, profile_cost
 from skl_sls.cost._command import main
 
 
@@ -52,6 +53,27 @@ def test_the_page_has_a_panel_for_each_profile_and_loads_nothing(make_profile, t
     assert {"Training time (s)", "Residual (s)"} <= labels
 
 
+def test_a_good_line_has_no_negative_r2_beside_it(make_profile):
+    profile = make_profile(line)
+    assert (profile.quality, profile.origin_r2 < -1) == ("good", True)
+    assert "\N{MINUS SIGN}" not in Page(cost_report([profile, profile])).text
+
+
+def test_the_forecast_is_near_the_work_of_a_real_fit(monkeypatch):
+    X, y = make_classification(300, 30, n_informative=6, random_state=0)
+    forest, work, fit = ExtraTreesClassifier(3), [0.0], ExtraTreesClassifier.fit
+
+    def counted(self, X, y):
+        work[0] += len(X) * (X.shape[1] + 10)
+        return fit(self, X, y)
+
+    monkeypatch.setattr(ExtraTreesClassifier, "fit", counted)
+    profile = profile_cost(forest, X, y, n_sizes=10, timer=lambda: work[0])
+    work[0] = 0
+    SLS4CFFSelector(forest, random_state=0).fit(X, y)
+    assert 0.5 < profile.fit_seconds / work[0] < 2
+
+
 def test_users_text_stays_text(make_profile):
     text = '<script>alert("$x^$")</script> {{ 7 * 7 }}'
     profile = replace(make_profile(line, name=text), estimator=text, machine=text, timed=text)
@@ -62,14 +84,21 @@ def test_users_text_stays_text(make_profile):
 
 @pytest.mark.parametrize(("index", "model"), [(0, GaussianNB()), (1, DecisionTreeClassifier())])
 def test_a_pasted_line_gives_the_search_that_the_selector_would_choose(make_profile, index, model):
-    *advice, cost_line = Page(make_profile(line, n_features=40).to_html()).code
     X, y = make_classification(40, 40, random_state=0)
+    profile = make_profile(line, n_features=40)
+    *advice, cost_line = Page(profile.to_html()).code
+    saved = CostProfile.from_json(profile_cost(model, X, y, n_sizes=2).to_json())
+    own = Page(replace(profile, search=saved.search).to_html())
+    assert own.code == [advice[index], cost_line]
     base = SLS4CFFSelector(model, cv=2, max_evals=120, size_penalty=0, random_state=0)
     other = clone(base).set_params(init="uniform", neighborhood=3)
     worked_out = eval(cost_line, {"selector": base, "LinearCost": LinearCost}).fit(X, y)
     pasted = eval(advice[index], {"selector": other.set_params(cost_model=base.cost_model)})
     assert base.cost_model == LinearCost(0.002, 1.5)
     assert advice[0] != advice[1]
+    asked = recommend_for(base, X, y)
+    assert (asked.noise_prob, asked.restart_prob) == (base.noise_prob_, base.restart_prob_)
+    assert asked.walk in own.text
     assert (pasted.noise_prob, pasted.restart_prob) == (base.noise_prob_, base.restart_prob_)
     assert pasted.fit(X, y).history_["score"].equals(worked_out.history_["score"])
 

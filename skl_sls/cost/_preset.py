@@ -1,23 +1,22 @@
 """How much the default search spends, by the kind of model."""
 
 from dataclasses import dataclass, replace
-from typing import Any
-
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.svm import LinearSVC, LinearSVR
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from typing import TYPE_CHECKING, Any
 
 from .._types import Mask
-from ..evaluation import Problem, Unsupported, find_family, supported_family, unwrapped
+
+if TYPE_CHECKING:
+    from ..evaluation import Problem
 
 _ENSEMBLES = ("sklearn.ensemble", "lightgbm", "xgboost", "catboost")
-_LINEAR = (LinearDiscriminantAnalysis, LinearSVC, LinearSVR)
 
 
 @dataclass(frozen=True)
 class SearchPreset:
     """What a kind of model can afford."""
 
+    #: Saved cost profiles hold this name.
+    kind: str
     #: How many evaluations take as long as one cross-validation of the real estimator.
     speed: float
     #: Flips for a Greedy step.
@@ -47,28 +46,46 @@ class SearchPreset:
         return self.speed > 1
 
 
-_CLOSED_FORM = SearchPreset(speed=100, neighbours=16, evals=360, cells=2e8, cheap=True)
-_SOLVER = SearchPreset(speed=10, neighbours=4, evals=100, cells=1e7)
-_SINGLE = SearchPreset(speed=1, neighbours=4, evals=24, cells=1e6)
-_ENSEMBLE = SearchPreset(speed=1, neighbours=2, evals=40, cells=0)
+_CLOSED_FORM = SearchPreset(
+    "closed form", speed=100, neighbours=16, evals=360, cells=2e8, cheap=True
+)
+_SOLVER = SearchPreset("solver", speed=10, neighbours=4, evals=100, cells=1e7)
+_SINGLE = SearchPreset("single", speed=1, neighbours=4, evals=24, cells=1e6)
+_ENSEMBLE = SearchPreset("ensemble", speed=1, neighbours=2, evals=40, cells=0)
+KINDS = {preset.kind: preset for preset in (_CLOSED_FORM, _SOLVER, _SINGLE, _ENSEMBLE)}
 
 
-def preset_for(problem: Problem, columns: Mask | None = None) -> SearchPreset:
+def preset_of(kind: str, evidence: str, pairwise: bool) -> SearchPreset:
+    """Return the preset for what is known of a model."""
+    preset = KINDS[kind]
+    # On many rows the distances are most of the work, with or without a refit.
+    speed = min(preset.speed, _SOLVER.speed / 2) if pairwise else preset.speed
+    return replace(preset, evidence=evidence, pairwise=pairwise, speed=speed)
+
+
+def preset_for(problem: "Problem", columns: Mask | None = None) -> SearchPreset:
     """Judge by the problem alone, so that ``accelerate`` does not change the steps."""
+    # Cost models must import without scikit-learn.
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.svm import LinearSVC, LinearSVR
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    from ..evaluation import Unsupported, find_family, supported_family, unwrapped
+
     model, family = unwrapped(problem.estimator), find_family(problem.estimator)
     try:
         preset = _SOLVER if supported_family(problem, columns).costly else _CLOSED_FORM
     except Unsupported:
         many = _comes_from(model, *_ENSEMBLES) or hasattr(model, "n_estimators")
         preset = _ENSEMBLE if many else _SINGLE
-    if _comes_from(model, "sklearn.linear_model") or isinstance(model, _LINEAR):
+    if _comes_from(model, "sklearn.linear_model") or isinstance(
+        model, LinearDiscriminantAnalysis | LinearSVC | LinearSVR
+    ):
         return replace(preset, evidence="linear")
     # One tree uses too few columns to rank them, and an accelerated evaluator fits no model.
     if family or isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
         pairwise = _comes_from(model, "sklearn.neighbors", "sklearn.svm")
-        # On many rows the distances are most of the work, with or without a refit.
-        speed = min(preset.speed, _SOLVER.speed / 2) if pairwise else preset.speed
-        return replace(preset, evidence="forest", pairwise=pairwise, speed=speed)
+        return preset_of(preset.kind, "forest", pairwise)
     return preset
 
 
