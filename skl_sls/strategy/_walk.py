@@ -96,7 +96,9 @@ def plan_walk(
         partial = space.size > (most if isinstance(most, int) else _SMALL_SPACE)
         settles = partial and uses_default_budget(job, budget) and budget.target_score is None
         racing = partial and not job.preset.solved
-        guidance = Guidance(error, racing, max(evals // 2, 10) if settles else None)
+        guidance = Guidance(
+            error, racing, max(evals // 2, 10) if settles else None, _is_demanding(job)
+        )
     return WalkPlan(space, steps, penalty, guidance, evals)
 
 
@@ -113,6 +115,8 @@ def walk_budget(job: Job, start: Mask | None, neighborhood: int | str) -> int:
     rows = sum(len(test) for _, test in problem.folds)
     folds = folds_needed(problem) / len(problem.folds)
     evals = walk_evals(preset, size, rows, job.cells(size), job.share(size), folds)
+    if _is_demanding(job) and not preset.solved and job.binds(size):
+        evals *= 2  # Racing drops most neighbours within two folds.
     if top_score or job.binds(size) or not job.has_curve:
         evals *= _THOROUGH
     if top_score and preset.solved and space.size <= _SMALL_SPACE and evals >= preset.evals / 2:
@@ -177,6 +181,11 @@ def walk(
     ranked = RankedProposals(plan.space, order.argsort(), job.costs)
     # With the default budget, as many steps in vain as it allows in all show that it is over.
     return GuidedWalk(*common, ranked, *rest, guidance=plan.guidance).run(plan.guidance.settle)
+
+
+def _is_demanding(job: Job) -> bool:
+    """Tell whether a subset must be clearly better than the start to replace it."""
+    return job.has_curve and not job.maximises_score and job.space.prices is None
 
 
 def _grow(gate: Gate, plan: WalkPlan, order: Indices) -> None:
