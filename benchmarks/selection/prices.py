@@ -56,7 +56,7 @@ def exhaustive(case, rng):
 
 
 def held_out(case, rng):
-    """Give held-out points at three budgets: ours, the best columns that fit, and gain for price."""
+    """Give held-out points at three budgets: ours, the best that fit, and gain for the price."""
     fitted = clone(case.estimator).fit(case.X, case.y)
     gains = getattr(fitted, "feature_importances_", None)
     gains = (np.atleast_2d(fitted[-1].coef_) ** 2).sum(axis=0) if gains is None else gains

@@ -74,22 +74,25 @@ def make_feature_map(
     max_features: int | None = None,
     readable: Mask | None = None,
 ) -> FeatureMap:
-    """Check the constraints and number the free units in the order of their first columns.
+    """Check the constraints and number the free features in the order of their first columns.
 
-    Sizes count a group as one, and count included units. Including or excluding one column of a
-    group does so for the whole group. A unit with no ``readable`` column is left out unless it is
-    included.
+    Sizes count a group as one, and count included features. Including or excluding one column of a
+    group does so for the whole group. A feature with no ``readable`` column is left out unless it
+    is included.
     """
     finder = ColumnFinder(n_columns, names)
     groups = _groups(feature_groups, finder)
-    # A unit goes by its first column.
-    unit_of = np.arange(n_columns)
+    # A feature goes by its first column.
+    feature_of = np.arange(n_columns)
     for members in groups.values():
-        unit_of[members] = members.min()
+        feature_of[members] = members.min()
     wanted = finder.positions("include", include, groups)
     unwanted = finder.positions("exclude", exclude, groups)
-    for unit in np.intersect1d(unit_of[wanted], unit_of[unwanted]):
-        one, other = wanted[unit_of[wanted] == unit][0], unwanted[unit_of[unwanted] == unit][0]
+    for feature in np.intersect1d(feature_of[wanted], feature_of[unwanted]):
+        one, other = (
+            wanted[feature_of[wanted] == feature][0],
+            unwanted[feature_of[unwanted] == feature][0],
+        )
         if one == other:
             raise ValueError(f"Column {finder.label(one)} is in both include and exclude.")
         raise ValueError(
@@ -98,19 +101,19 @@ def make_feature_map(
         )
 
     bit_of = np.full(n_columns, _EXCLUDED)
-    included = np.isin(unit_of, unit_of[wanted])
+    included = np.isin(feature_of, feature_of[wanted])
     bit_of[included] = _INCLUDED
-    free = ~included & ~np.isin(unit_of, unit_of[unwanted])
+    free = ~included & ~np.isin(feature_of, feature_of[unwanted])
     if readable is not None:
-        free &= np.isin(unit_of, unit_of[readable])
-    free_units, bit_of[free] = np.unique(unit_of[free], return_inverse=True)
-    n_bits, n_fixed = len(free_units), len(np.unique(unit_of[wanted]))
+        free &= np.isin(feature_of, feature_of[readable])
+    first_columns, bit_of[free] = np.unique(feature_of[free], return_inverse=True)
+    n_bits, n_fixed = len(first_columns), len(np.unique(feature_of[wanted]))
     _check_sizes(min_features, max_features, n_fixed, n_bits + n_fixed, n_columns)
     max_weight = n_bits if max_features is None else min(n_bits, int(max_features) - n_fixed)
     if not max_weight:
-        # Only the included units fit. One of them becomes the search's only bit, always set.
+        # Only the included features fit. One of them becomes the search's only bit, always set.
         bit_of[free] = _EXCLUDED
-        bit_of[unit_of == unit_of[wanted[0]]] = 0
+        bit_of[feature_of == feature_of[wanted[0]]] = 0
         return FeatureMap(bit_of, 1, n_fixed - 1, 1, 1, groups)
     return FeatureMap(
         bit_of, n_bits, n_fixed, max(int(min_features) - n_fixed, 0), max_weight, groups
@@ -143,7 +146,7 @@ def _groups(feature_groups: Any, finder: ColumnFinder) -> dict[Any, Indices]:
     return groups
 
 
-def _check_sizes(least: Any, most: Any, n_fixed: int, n_units: int, n_columns: int) -> None:
+def _check_sizes(least: Any, most: Any, n_fixed: int, n_features: int, n_columns: int) -> None:
     sizes = {"min_features": least} | ({} if most is None else {"max_features": most})
     for name, size in sizes.items():
         if isinstance(size, bool) or not isinstance(size, Integral) or int(size) < 1:
@@ -152,12 +155,12 @@ def _check_sizes(least: Any, most: Any, n_fixed: int, n_units: int, n_columns: i
         raise ValueError(f"min_features={least} is above max_features={most}.")
     if most is not None and n_fixed > most:
         raise ValueError(f"include holds {n_fixed} features, more than max_features={most}.")
-    if not n_units:
+    if not n_features:
         raise ValueError("exclude leaves no column of X that the estimator reads.")
     if least > n_columns:
         raise ValueError(f"min_features={least} is above the {n_columns} columns of X.")
-    if least > n_units:
+    if least > n_features:
         raise ValueError(
-            f"min_features={least} is above the {n_units} features on offer. A group counts as "
+            f"min_features={least} is above the {n_features} features on offer. A group counts as "
             "one, and a column that is excluded, or that the estimator drops, does not count."
         )

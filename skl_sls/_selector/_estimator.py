@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import check_parameters, make_seed
 from .._clock import stopwatch, working_clock
 from .._cost_models import fit_linear, prior_cost
-from .._data import ColumnFinder, column_names, digest_rows, make_feature_map, row_hashes
+from .._data import column_names, digest_rows, make_feature_map, row_hashes
 from .._process import fit_scope
 from .._public import public
 from ..evaluation import blank_the_rest, check_table, make_problem, make_router, read_columns
@@ -258,10 +258,9 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
             groups=groups,
             params=params,
         )
-        n_columns, names = problem.X.shape[1], column_names(problem.X)
         features = make_feature_map(
-            n_columns,
-            names,
+            problem.X.shape[1],
+            column_names(problem.X),
             include=self.include,
             exclude=self.exclude,
             feature_groups=self.feature_groups,
@@ -269,8 +268,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
             max_features=self.max_features,
             readable=read_columns(problem),
         )
-        finder = ColumnFinder(n_columns, names)
-        space = make_space(features, finder, self.feature_prices, self.max_price)
+        space = make_space(problem.X, features, self.feature_prices, self.max_price)
         check_table(problem, features.allowed)
         problem = blank_the_rest(problem, features.allowed)
         cost = self.cost_model if callable(self.cost_model) else prior_cost(features.n_bits)

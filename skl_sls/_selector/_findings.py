@@ -1,7 +1,8 @@
 """What a fit found beside its history, and the other subsets that can be chosen from that."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -43,15 +44,29 @@ class Findings:
         columns = {"n_features": sizes.astype(np.int64) + n_fixed, "score": scores, "error": errors}
         return pd.DataFrame(columns)
 
+    def on_curve(self, size: int) -> tuple[float, float]:
+        """Return the curve's score and error at any size; NaN outside its range."""
+        sizes, *figures = self.curve.T
+        if not sizes.size:
+            return np.nan, np.nan
+        place = np.log1p(size), np.log1p(sizes)
+        score, error = (float(np.interp(*place, one, np.nan, np.nan)) for one in figures)
+        return score, error
+
+    def loss(self, unseen_score: Any) -> Any:
+        """Return what a score lacks against all features, on the same folds."""
+        return self.on_curve(len(self.bits))[0] - unseen_score
+
     def expected(self, bits: Mask, space: Space) -> float:
-        """Return the score to expect of a subset that is about the best of its size."""
+        """Return the score to expect of a subset that is about the best of its size or price."""
         if np.array_equal(bits, self.bits):
             return self.unseen_score
-        sizes, scores, _ = self.curve.T
-        if space.prices or not sizes.size:
-            same = (one.unseen_score for one in self._options() if np.array_equal(one.bits, bits))
-            return next(same, np.nan)
-        return float(np.interp(np.log1p(bits.sum()), np.log1p(sizes), scores, np.nan, np.nan))
+        if space.prices is None:
+            return self.on_curve(int(bits.sum()))[0]
+        price, options = space.prices.of, self._options()
+        same = (one for one in options if np.array_equal(one.bits, bits))
+        modest = (one for one in options if price(one.bits) <= price(bits))
+        return next(chain(same, modest), Choice(bits, np.nan)).unseen_score
 
     def of_size(self, size: int, space: Space) -> Mask | None:
         """Return the first bits of a ranking, if the price limit allows so many."""
@@ -63,7 +78,7 @@ class Findings:
     def within(self, tolerance: float, space: Space) -> Choice:
         """Return the cheapest, or smallest, subset that loses at most ``tolerance``."""
         choices = [Choice(self.bits, self.unseen_score), *self._options()]
-        losses = self.all_features_score - np.array([one.unseen_score for one in choices])
+        losses = self.loss(np.array([one.unseen_score for one in choices]))
         if np.isnan(losses).all():
             raise ValueError(
                 "A tolerance needs all_features_score_ and curve_, and this fit has not both: "

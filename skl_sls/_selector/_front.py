@@ -17,10 +17,10 @@ class Front:
     ``chosen`` is the row that the search returned. It wins a tie, and otherwise the earliest does.
     """
 
-    def __init__(self, history: History, units: FeatureMap, chosen: int) -> None:
+    def __init__(self, history: History, features: FeatureMap, chosen: int) -> None:
         self.rows = _best_rows(history, chosen)
         records = history.rows[self.rows]
-        self.sizes = records["weight"].astype(np.int64) + units.n_fixed
+        self.sizes = records["weight"].astype(np.int64) + features.n_fixed
         self.scores, self.spreads = records["score"], records["spread"].astype(float)
 
     def figures(self) -> pd.DataFrame:

@@ -8,21 +8,19 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from .._checks import is_number
-from .._data import ColumnFinder, FeatureMap
+from .._data import ColumnFinder, FeatureMap, column_names
 from .._types import Indices
 from ..search import Prices, Space, mask_of
 
 
-def make_space(
-    features: FeatureMap, finder: ColumnFinder, feature_prices: Any, max_price: float | None
-) -> Space:
+def make_space(X: Any, features: FeatureMap, feature_prices: Any, max_price: float | None) -> Space:
     """Return the subsets within the bounds on size and price, or raise if there is none."""
     bounds = features.n_bits, features.min_weight, features.max_weight
     if feature_prices is None:
         if max_price is not None:
             raise ValueError(f"max_price={max_price!r} needs feature_prices.")
         return Space(*bounds)
-    prices = _by_bit(_bundles(feature_prices, finder, features.groups), features)
+    prices = _by_bit(_bundles(feature_prices, X, features.groups), features)
     if max_price is None:
         return Space(*bounds, prices)
     space = Space(*bounds, prices, max_price)
@@ -37,15 +35,21 @@ def make_space(
     return space
 
 
-def _bundles(
-    given: Any, finder: ColumnFinder, groups: Mapping[Any, Indices]
-) -> list[tuple[Indices, float]]:
+def _bundles(given: Any, X: Any, groups: Mapping[Any, Indices]) -> list[tuple[Indices, float]]:
     """Return the columns and the price of each entry."""
+    finder = ColumnFinder(X.shape[1], column_names(X))
     if isinstance(given, Mapping | pd.Series):
         entries: list[tuple[Any, Any]] = list(given.items())
         if isinstance(given, pd.Series) and given.index.has_duplicates:
             twice = given.index[given.index.duplicated()].tolist()[0]
             raise ValueError(f"feature_prices has several prices for {twice!r}.")
+        if isinstance(given, pd.Series) and isinstance(X, pd.DataFrame) and not column_names(X):
+            # A Series goes by the frame's labels, even where they are numbers.
+            positions = X.columns.get_indexer(given.index)
+            if (positions < 0).any():
+                unknown = given.index[positions < 0].tolist()[0]
+                raise ValueError(f"feature_prices has {unknown!r}, which is not a column of X.")
+            entries = list(zip(positions.tolist(), given.tolist(), strict=True))
     elif is_list_like(given, allow_sets=False) and len(given := list(given)) == finder.n_columns:
         entries = list(enumerate(given))
     else:

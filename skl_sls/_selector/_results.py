@@ -98,9 +98,10 @@ class FittedSelector(TableSelector):
         Parameters
         ----------
         n_features : int, "one_se", "best" or "fit", optional
-            Any allowed size: the subset from ``front_``, or else the top of ``ranking_``, whose
-            ``best_score_`` is NaN. Or from ``front_`` the smallest subset within one standard
-            error of the top score, or the one with the top score. Or the one that `fit` chose.
+            Any allowed size: the subset from ``front_``, or if that has none as good as ``curve_``
+            promises, the top of ``ranking_``, whose ``best_score_`` is NaN. Or from ``front_`` the
+            smallest subset within one standard error of the top score, or the one with the top
+            score. Or the one that `fit` chose.
         tolerance : float, optional
             The smallest subset, or with prices the cheapest, that loses at most this much of
             ``all_features_score_`` on unseen rows.
@@ -151,10 +152,15 @@ class FittedSelector(TableSelector):
         low, high = space.min_weight + n_fixed, space.max_weight + n_fixed
         if not low <= n_features <= high:
             raise ValueError(f"n_features={n_features} is not among the sizes {low} to {high}.")
-        if (row := self._front().row_of_size(n_features)) >= 0:
+        size, row = n_features - n_fixed, self._front().row_of_size(n_features)
+        if row >= 0 and not self._findings:
             return self._select(row)
         found = self._found(f"n_features={n_features}, which is not in front_,")
-        bits = found.of_size(n_features - n_fixed, space)
+        bits, (score, error) = found.of_size(size, space), found.on_curve(size)
+        # The walk may have passed this size by once, on a restart, with a subset of no merit.
+        poor = row >= 0 and self._history.rows["score"][row] < score - error
+        if row >= 0 and (bits is None or not poor or find_row(self._history, bits) >= 0):
+            return self._select(row)
         if bits is None:
             raise ValueError(f"No known subset with n_features={n_features} is within max_price.")
         return self._select(-1, bits)

@@ -137,7 +137,9 @@ class PooledEvaluator(GenericEvaluator):
 
         def judged(part: Any) -> tuple[float, Any, Any, Any]:
             data = take_rows(X, rows[part]), take_rows(problem.y, rows[part])
-            model = _Replay(problem.estimator, data[0], {k: v[part] for k, v in outputs.items()})
+            model = _PooledModel(
+                problem.estimator, data[0], {k: v[part] for k, v in outputs.items()}
+            )
             if classes is not None:
                 model.classes_ = classes
             params = cut_params(problem.score_params, rows[part], X.shape[0])
@@ -192,7 +194,7 @@ def _joined(folds: list[dict[str, Any]]) -> tuple[dict[str, Any], Any]:
     return {m: np.concatenate([widened(fold, m) for fold in folds]) for m in methods}, classes
 
 
-class _Replay:
+class _PooledModel:
     """Stands in for a model, with the predictions that the folds' models made for ``X``."""
 
     classes_: Any

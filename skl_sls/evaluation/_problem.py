@@ -96,6 +96,8 @@ def make_problem(
     for name, value in {**fit_params, **score_params, **split_params}.items():
         if name.rpartition("__")[2] in ("sample_weight", "groups"):
             _check_length(name, value, X.shape[0])
+            if value is not None and (gaps := np.flatnonzero(pd.isna(np.asarray(value)))).size:
+                raise ValueError(f"{name} has gaps in {gaps.size} rows, first in row {gaps[0]}.")
 
     queries = _queries(fit_params, X.shape[0])
     if queries is not None and _is_count(cv):

@@ -46,7 +46,7 @@ class Prices:
 
     def cheapest(self, n_bits: int, weight: int) -> Mask:
         """Return a string of this weight that no other undercuts."""
-        if weight <= 1:
+        if weight <= 1 or not self.amounts.size:
             return np.isin(range(n_bits), self.shares(np.zeros(n_bits, bool)).argsort()[:weight])
         from scipy import optimize, sparse
 
@@ -57,7 +57,7 @@ class Prices:
             optimize.LinearConstraint(unknowns[self.bits] - unknowns[n_bits + self.bundles], ub=0),
             optimize.LinearConstraint(is_bit.astype(float), weight, weight),
         ]
-        costs = np.append(np.zeros(n_bits), self.amounts / self.amounts.max())
+        costs = np.append(np.zeros(n_bits), self.amounts / self.amounts.max(initial=1e-300))
         options = {"mip_rel_gap": 0}
         best = optimize.milp(
             costs, integrality=1, bounds=(0, 1), constraints=constraints, options=options

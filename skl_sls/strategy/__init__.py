@@ -12,8 +12,8 @@ from ._failures import (
 )
 from ._job import Job, Settings
 from ._rank import rank_in_folds, rank_on_all_rows, rank_without_curve, wants_importances
-from ._rows import weights_of
-from ._size import choose, optimism, refine
+from ._rows import folds_needed, weights_of
+from ._size import choose, is_borne_out, optimism, refine
 from ._time import RowCost, probe, sample
 from ._verdict import gain_and_luck, repeat_in_folds
 from ._walk import WalkPlan, advice_for, front_subsets, open_gate, plan_steps, plan_walk, walk
@@ -41,8 +41,10 @@ __all__ = [
     "consensus",
     "descend",
     "each_fold",
+    "folds_needed",
     "front_subsets",
     "gain_and_luck",
+    "is_borne_out",
     "lead",
     "measure_cost",
     "open_gate",

@@ -10,7 +10,6 @@ from ..search import mask_of
 from ._curve import Curve, Rung, score_folds
 from ._errors import ScoreError
 from ._job import Job, OpenEvaluator
-from ._rows import folds_needed
 from .ranking import Order, Ranker, consensus
 
 
@@ -19,14 +18,14 @@ def wants_importances(job: Job) -> bool:
     return job.preset.evidence == "own" and not callable(job.settings.init)
 
 
-def rank_in_folds(job: Job, problem: Problem, ranker: Ranker, whole: Rung) -> Curve:
+def rank_in_folds(job: Job, problem: Problem, ranker: Ranker, whole: Rung, n_folds: int) -> Curve:
     """Return a curve with no rung yet, whose orders have seen no test row of their fold."""
     own = all(result.importances is not None for result in whole.results)
     by_fold = [
         [Order(np.arange(job.space.n_bits), one) for one in ranker.discounts(train)]
         if own
         else [Order(bits) for bits in ranker.orders(train)]
-        for train, _ in problem.folds[: folds_needed(problem)]
+        for train, _ in problem.folds[:n_folds]
     ]
     orders = [list(ranking) for ranking in zip(*by_fold, strict=True)]
     return Curve(job.space, ScoreError(problem), orders, whole)
@@ -67,12 +66,9 @@ def rank_without_curve(job: Job, ranker: Ranker, whole: Rung) -> Indices:
     rows, found = np.arange(job.problem.X.shape[0]), [r.importances for r in whole.results]
     if all(importances is not None for importances in found):
         return np.argsort(-np.sum(np.array(found), axis=0), kind="stable")
-    guided = job.settings.neighborhood == "auto"
-    return (
-        ranker.orders(rows)[-2 if job.space.prices and job.space.prices.amounts.any() else 0]
-        if guided
-        else ranker.quick_order(rows)
-    )
+    if job.settings.neighborhood != "auto":
+        return ranker.quick_order(rows)
+    return ranker.orders(rows)[0]
 
 
 def _no_score(*_: object) -> float:

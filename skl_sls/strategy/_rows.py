@@ -31,6 +31,9 @@ def weights_of(problem: Problem) -> Floats | None:
 
 def folds_needed(problem: Problem) -> int:
     """Return how many of the first folds have enough test rows to compare subsets."""
+    sizes = [len(train) for train, _ in problem.folds]
+    if max(sizes) > 1.5 * sizes[0]:  # As in a time series, the first folds know too little.
+        return len(sizes)
     classes = classes_of(problem)
     counts = [np.bincount(classes[test], minlength=classes.max() + 1) for _, test in problem.folds]
     rarest = np.cumsum(counts, axis=0).min(axis=1) * (classes.max() + 1)

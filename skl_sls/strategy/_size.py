@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._types import Floats, Indices
+from .._types import Floats, Indices, Mask
 from ..evaluation import Evaluator
-from ._curve import Curve, Rung
+from ._curve import Curve, Rung, score_folds
 from ._errors import NEGLIGIBLE, residuals
 from ._job import Settings
 from .ranking import HANDLING
@@ -17,7 +17,11 @@ from .ranking import HANDLING
 _CAUTION = 1.25
 #: The chosen size may count for this many paired standard errors less than the best, but never for
 #: more than this share of the score less.
-_SLACK, MAX_LOSS = 1.5, 0.003
+_SLACK, _MAX_LOSS = 1.5, 0.003
+#: A drop of this share of the score, from one size to the next, is worth a look in between.
+_CLIFF = 0.015
+#: Five like folds spread by over twice what their rows account for once in 300 times.
+_UNEVEN = 2.0
 _DRAWS = 200
 
 
@@ -71,9 +75,25 @@ def refine(
         yield curve
 
 
+def is_borne_out(curve: Curve, chosen: Rung, evaluator: Evaluator, start: Mask) -> bool:
+    """Tell whether all folds give ``start`` the score that the curve's first folds promise.
+
+    They will not if the table is in some order, and a column matters in its later rows only.
+    """
+    n_folds = len(curve.whole.results)
+    if curve.n_folds >= n_folds:
+        return True
+    results = score_folds(evaluator, [start] * n_folds)
+    actual = chosen._replace(estimate=curve.errors(results))
+    # Folds that differ more than their rows account for may differ at the other sizes too.
+    whole = curve.whole.estimate
+    alike = np.linalg.norm(whole.by_fold) <= _UNEVEN * whole.error
+    return bool(alike and not actual.clearly_under(chosen))
+
+
 def _is_cliff(lower: Rung, upper: Rung) -> bool:
     loss = upper.score - lower.score
-    return lower.clearly_under(upper) and loss > 5 * MAX_LOSS * abs(upper.score)
+    return lower.clearly_under(upper) and loss > _CLIFF * abs(upper.score)
 
 
 def _size_of(rung: Rung) -> int:
@@ -84,6 +104,7 @@ def _by_expense(curve: Curve, settings: Settings) -> list[Rung]:
     """Return the allowed rungs, the cheapest or smallest first, and of equals the best."""
     prices = curve.space.prices
     handling = HANDLING * prices.amounts.sum() / curve.space.n_bits if prices else 0.0
+    handling *= settings.tolerance is None  # A tolerance asks for the very cheapest.
     # A size that is past the fall, and has had one fold only, can suit nothing but a tolerance.
     return sorted(
         (one for one in curve.allowed() if curve.is_whole(one) or settings.tolerance is not None),
@@ -95,9 +116,10 @@ def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -
     """Return the position of the first rung that is good enough, for each row of ``scores``."""
     spread = residuals([rung.estimate for rung in rungs])
     paired = np.linalg.norm(spread[:, None] - spread, axis=2)
+    whole = curve.whole.estimate
     automatic = settings.tolerance is None and settings.size_penalty == "auto"
     # Where a limit costs score already, no further column is given up for the sake of size.
-    tight = automatic and all(rung.clearly_under(curve.whole) for rung in rungs)
+    tight = automatic and max(rung.score for rung in rungs) < whole.score - NEGLIGIBLE * whole.error
     if automatic:
         doubts = paired[max(range(len(rungs)), key=lambda i: (rungs[i].size, rungs[i].score))]
         # A model such as a single tree changes with any column, and then all columns are no surer
@@ -112,7 +134,7 @@ def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -
     if automatic and not tight:
         top = (scores >= enough).argmax(axis=1)
         slack = _SLACK * paired[top] + NEGLIGIBLE * np.linalg.norm(spread[top], axis=1)[:, None]
-        enough = enough - np.minimum(slack, MAX_LOSS * np.abs(best))
+        enough = enough - np.minimum(slack, _MAX_LOSS * np.abs(best))
     elif settings.tolerance is not None:
         enough = np.fmin(enough, curve.whole.score - settings.tolerance)
     return (scores >= enough).argmax(axis=1)

@@ -93,7 +93,9 @@ def plan_walk(
     if is_word(settings.neighborhood, "auto"):
         most = evals if uses_default_budget(job, budget) else settings.max_evals
         # A raced subset never gets a score, which would spoil a search that can see them all.
-        partial = space.size > (most if isinstance(most, int) else _SMALL_SPACE)
+        partial = space is not job.space or space.size > (
+            most if isinstance(most, int) else _SMALL_SPACE
+        )
         settles = partial and uses_default_budget(job, budget) and budget.target_score is None
         racing = partial and not job.preset.solved
         guidance = Guidance(
@@ -174,6 +176,8 @@ def walk(
             _grow(gate, plan, order)
     except Stop as stop:
         return str(stop)
+    if start is not None and plan.space.size <= 1:
+        return "exhausted"
     common = gate, plan.steps, 0.5 if start is None else start
     rest = job.costs, np.random.default_rng(job.seed)
     if plan.guidance is None:

@@ -138,6 +138,10 @@ def test_a_journal_serves_another_limit_and_assess_keeps_to_it(tmp_path):
         ({"feature_prices": None, "max_price": 3}, "needs feature_prices"),
         ({"max_price": -1}, "max_price must be"),
         ({"max_price": 9, "include": ["a"]}, "the price 10"),
+        (
+            {"feature_prices": {"a": 2}, "include": ["a"], "min_features": 4, "max_price": 1},
+            "price 2",
+        ),
         ({"max_price": 9, "init": ["a"]}, "the price 10"),
     ],
 )
@@ -153,3 +157,16 @@ def test_what_needs_prices_says_so():
         selector.reselect(max_price=3)
     with pytest.raises(ValueError, match="exactly one"):
         selector.reselect(2, tolerance=0.1)
+
+
+def test_a_series_goes_by_labels_that_are_numbers():
+    prices = pd.Series([100, 1, 1, 1, 1, 1], index=range(5, -1, -1))
+    selector = SLS4CFFSelector(Ridge(), feature_prices=prices, max_price=5, random_state=0)
+    assert not selector.fit(X.set_axis(prices.index, axis=1), y).support_[0]
+
+
+def test_every_subset_of_the_price_front_has_a_score_to_expect():
+    selector = fit()
+    for price, score in selector.price_front_[["price", "score"]].to_numpy():
+        if score > 0.5:
+            assert selector.reselect(max_price=price).unseen_score_ == pytest.approx(score, abs=0.3)

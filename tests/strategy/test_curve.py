@@ -7,8 +7,16 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold, RepeatedKFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneOut,
+    RepeatedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+    cross_val_score,
+)
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeRegressor
 
 from skl_sls import SLS4CFFSelector
 
@@ -181,3 +189,37 @@ def test_verbose_ends_with_what_was_chosen_and_why(capsys):
     last = capsys.readouterr().err.splitlines()[-1]
     assert last.startswith(f"Selected {selector.support_.sum()} of 9 features: the ")
     assert f"Expect {selector.unseen_score_:.4g} on new rows" in last
+
+
+@pytest.mark.parametrize("cv", [5, TimeSeriesSplit()], ids=repr)
+def test_a_column_that_matters_in_the_later_rows_of_a_big_table_is_kept(cv):
+    X = np.random.default_rng(0).normal(size=(60_000, 4))
+    X[:21_000, 3] = 0
+    selector = fit(BOOSTER, X, X[:, 0] + 0.8 * X[:, 3], cv=cv)
+    assert selector.get_support(indices=True).tolist() == [0, 3]
+    assert selector.unseen_score_ == pytest.approx(selector.best_score_, abs=0.01)
+    assert selector.reselect(tolerance=0.005).support_[3]
+
+
+def test_many_small_folds_give_a_possible_unseen_score():
+    X, y = planted(30, 40, [3], noise=0.1)
+    selector = fit(Ridge(), X, y, cv=LeaveOneOut(), scoring="neg_mean_squared_error", max_evals=5)
+    assert -0.2 < selector.unseen_score_ < 0
+    whole = cross_val_score(Ridge(), X, y, cv=LeaveOneOut(), scoring="neg_mean_squared_error")
+    assert selector.all_features_score_ == pytest.approx(whole.mean())
+
+
+def test_included_columns_may_be_all_that_a_tolerance_needs():
+    selector = fit(Ridge(), *planted(150, 8, [3, 1]), include=[0], tolerance=0.2)
+    assert selector.get_support(indices=True).tolist() == [0]
+
+
+def test_reselect_passes_over_a_poor_subset_that_the_walk_happened_to_score():
+    X, y = planted(200, 12, [3, 2, 1], noise=0.3)
+    model, poor = DecisionTreeRegressor(max_depth=5), 0
+    for seed in range(4):
+        options = {"restart_prob": 1, "max_evals": 5, "cv": 3, "random_state": seed}
+        selector = SLS4CFFSelector(model, **options).fit(X, y)
+        poor += sum("x0" not in names for names in selector.front_["features"])
+        assert all(selector.reselect(size).support_[0] for size in range(1, 13))
+    assert poor

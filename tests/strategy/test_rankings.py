@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from scipy.stats import pearsonr
 from sklearn.datasets import make_classification, make_friedman1
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -126,3 +126,10 @@ def test_a_structured_target_is_ranked_by_its_fields():
 
     y = np.rec.fromarrays([np.ones(200, bool), X[:, 3] + X[:, 8]], names="event,time")
     assert top(OnTime(), 2, X, y) == [3, 8]
+
+
+def test_a_gap_can_be_the_signal():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 20)), rng.random(300) < 0.5
+    X[:, 11] = np.where(y, np.nan, 1)
+    assert top(HistGradientBoostingClassifier(max_iter=3), 1, X, y, {"cv": 2}) == [11]

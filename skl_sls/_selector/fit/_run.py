@@ -81,7 +81,7 @@ def summary(state: State, found: Findings) -> str:
         why = "the walk found a subset that beats the ranking's by more than luck"
     elif settings.tolerance is not None:
         why = f"the {least} subset within the tolerance"
-        if found.all_features_score - found.unseen_score > settings.tolerance:
+        if not found.loss(found.unseen_score) <= settings.tolerance + 1e-12:
             why = "the best allowed subset, as none is within the tolerance"
     expect = (
         "" if np.isnan(found.unseen_score) else f"Expect {found.unseen_score:.4g} on new rows. "
@@ -97,11 +97,11 @@ def summary(state: State, found: Findings) -> str:
 def warn_of_flaws(state: State, found: Findings) -> None:
     """Warn of a tolerance that was not met, and of subsets that failed."""
     tolerance, history = state.job.settings.tolerance, state.history
-    loss = found.all_features_score - found.unseen_score
+    loss = found.loss(found.unseen_score) * (not found.bits.all())
     if tolerance is not None and not loss <= tolerance + 1e-12:
         warnings.warn(
             f"No allowed subset is known to meet tolerance={tolerance!r}. The best one was "
-            f"selected, and loses {loss:.3g} against all features.",
+            f"selected{'' if np.isnan(loss) else f', and loses {loss:.3g} against all features'}.",
             stacklevel=4,
         )
     if text := _failures(history):

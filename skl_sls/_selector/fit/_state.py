@@ -18,8 +18,9 @@ class State:
     job: Job
     evaluator: str
     steps: StepSettings
-    #: All the features.
+    #: All the features on the curve's folds, and their score on the user's.
     whole: Rung
+    all_features_score: float
     curve: Curve | None = None
     #: What the start is chosen from: the curve, or its like within a price limit.
     options: Curve | None = None
@@ -111,8 +112,10 @@ class State:
             ]
             if self.fold_subsets:
                 folds = [_first(mask, o) for mask, o in zip(self.fold_subsets, folds, strict=False)]
+            if row > 0:  # What a subset scores on the rows that chose it, it will hardly pass.
+                unseen = min(unseen, max(self.history.rows["score"][row], chosen.score))
             if bits.all():
-                unseen = self.whole.score
+                unseen = self.all_features_score
         scored = [rung for rung in (self.curve.rungs if self.curve else ()) if not rung.failure]
         tops = {rung.size: rung for rung in sorted(scored, key=lambda one: (one.size, one.score))}
         options = self.options.allowed() if self.options else []
@@ -120,7 +123,7 @@ class State:
             bits=bits,
             row=row,
             unseen_score=unseen + self.shift,
-            all_features_score=self.whole.score + self.shift,
+            all_features_score=self.all_features_score + self.shift,
             order=_first(bits, self.order()),
             curve=np.reshape(
                 [(r.size, r.score + self.shift, r.estimate.error) for r in tops.values()], (-1, 3)

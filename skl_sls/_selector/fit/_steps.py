@@ -54,8 +54,11 @@ def fit_steps(
             timed = partial(strategy.measure_cost, job, scorers.main, budget.max_time)
             line = evaluators.journal.remember(f"cost {scorers.main.name}", timed)
             job = replace(job, cost=LinearCost(*line))
-        state = _score_all_features(job, scorers, plan, evaluators)
-        state = yield from _rank_and_choose_size(state, scorers, plan, evaluators)
+        first = _score_all_features(job, scorers, plan, evaluators)
+        for n_folds in strategy.folds_needed(scorers.judged), len(scorers.judged.folds):
+            state = yield from _rank_and_choose_size(first, n_folds, scorers, plan, evaluators)
+            if plan.curve_is_late() or _is_borne_out(state, scorers.judge):
+                break
         start = state.start() if job.has_curve else given
         state = yield from _walk(state, start, scorers, budget, plan, evaluators)
         yield (state := _judge_walk(state, start, scorers, plan, evaluators))
@@ -98,29 +101,31 @@ def _score_all_features(
             evaluators.journal.discard()
             raise
     estimate = strategy.ScoreError(judged)(results)
+    score = estimate.score
     if judge is not main and not result.failure:
         (batch,) = main(everything, ITSELF)
-        estimate = replace(estimate, score=float(batch.folds.mean()))
+        score = float(batch.folds.mean())
     price = job.space.prices.of(everything) if job.space.prices else 0.0
     whole = strategy.Rung(0, job.space.n_bits, estimate, price, results)
-    return State(job, main.name, strategy.plan_steps(job), whole)
+    return State(job, main.name, strategy.plan_steps(job), whole, score)
 
 
 def _rank_and_choose_size(
-    state: State, scorers: _Scorers, plan: Schedule, evaluators: Evaluators
+    state: State, n_folds: int, scorers: _Scorers, plan: Schedule, evaluators: Evaluators
 ) -> Steps:
-    """Rank in each training fold, score sizes on its test rows, and rank once more on all rows."""
+    """Rank in the first training folds, score sizes on their test rows, and rank on all rows."""
     job, judge, ranker = state.job, scorers.judge, strategy.Ranker(state.job)
     if not job.has_curve:
         return replace(state, orders=[strategy.rank_without_curve(job, ranker, state.whole)])
     evaluators.display.begin("ranking, and scoring sizes")
-    curve = strategy.rank_in_folds(job, scorers.judged, ranker, state.whole)
+    curve = strategy.rank_in_folds(job, scorers.judged, ranker, state.whole, n_folds)
     evaluators.display.advance(strategy.ranking_work(job))
+    limited = job.space.max_price < np.inf
     for curve in strategy.descend(job, curve, judge):  # noqa: B020
-        yield (state := replace(state, curve=curve, options=curve))
+        yield (state := replace(state, curve=curve, options=None if limited else curve))
         if plan.curve_is_late():
             break
-    if job.space.max_price < np.inf:
+    if limited:
         state = replace(state, options=strategy.within_price(curve, judge))
     assert state.options
     refined = strategy.refine(state.options, judge, job.settings, frugal=not job.preset.solved)
@@ -135,6 +140,12 @@ def _rank_and_choose_size(
     orders = strategy.rank_on_all_rows(job, ranker, curve, size, evaluators.open)
     yield (state := replace(state, orders=orders))
     return state
+
+
+def _is_borne_out(state: State, judge: Evaluator) -> bool:
+    if not (state.options and state.chosen):
+        return True
+    return strategy.is_borne_out(state.options, state.chosen, judge, state.start())
 
 
 def _walk(

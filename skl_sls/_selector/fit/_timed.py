@@ -115,4 +115,4 @@ def on_all_rows(state: State, problem: Problem, plan: Schedule, evaluators: Eval
         if np.isfinite(best := score(state.gate.history.subset(state.row))):
             state.gate.history.correct(state.row, best)
         whole = score(np.ones(state.job.space.n_bits, dtype=bool)) if plan.whole_seconds else np.nan
-    return replace(state, shift=float(np.nan_to_num(whole - state.whole.score)))
+    return replace(state, shift=float(np.nan_to_num(whole - state.all_features_score)))

@@ -111,7 +111,10 @@ class Ranker:
     def _numeric(self, rows: Indices) -> Any:
         X = self._problem.X
         X = take_rows(X, rows) if len(rows) < X.shape[0] else X
-        return as_numeric(take_columns(X, self._columns) if len(self._columns) < X.shape[1] else X)
+        X = take_columns(X, self._columns) if len(self._columns) < X.shape[1] else X
+        # The models that we solve ourselves take no gaps, so theirs are imputed.
+        by_forest = not (self._job.preset.solved or callable(self._job.settings.init))
+        return as_numeric(X, gaps_apart=by_forest and self._job.preset.evidence != "linear")
 
     def _sample(self, rows: Indices) -> Indices:
         inside = self._pool[mask_of(rows, self._problem.X.shape[0])[self._pool]]
