@@ -20,7 +20,7 @@ MODELS = (*TREES, "linear", *SIMPLE)
 N_TREES = 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     """An unfitted estimator and its metric, with training rows and held-out rows."""
 

@@ -4,6 +4,8 @@ Each takes a case and returns the chosen columns, as positions or a mask. One th
 a size takes it as a second argument, and goes by a name such as ``gain@5``.
 """
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
@@ -29,9 +31,12 @@ def ours(case, size=None):
     return SLS4CFFSelector(case.estimator, **options).fit(case.X, case.y)
 
 
+_fitted_once = lru_cache(1)(ours)
+
+
 def reselect(case, size):
     """The default fit, and then `reselect`."""
-    return ours(case).reselect(size)
+    return _fitted_once(case).reselect(size)
 
 
 def rfecv(case):
