@@ -14,7 +14,11 @@ selector = SLS4CFFSelector(GaussianNB(), random_state=0)
 model = make_pipeline(selector, GaussianNB()).fit(X_train, y_train)
 baseline = GaussianNB().fit(X_train, y_train)
 
-print(f"Scored {selector.n_evals_} subsets and kept {selector.support_.sum()} of {X.shape[1]}:")
+print(f"Kept {selector.support_.sum()} of {X.shape[1]} features:")
 print("  " + ", ".join(selector.get_feature_names_out()))
-print(f"Held-out accuracy, selected features: {model.score(X_test, y_test):.3f}")
-print(f"Held-out accuracy, all features:      {baseline.score(X_test, y_test):.3f}")
+print("Accuracy           expected  held out")
+for name, expected, fitted in (
+    ("Selected features", selector.unseen_score_, model),
+    ("All features", selector.all_features_score_, baseline),
+):
+    print(f"{name:17}  {expected:8.3f}  {fitted.score(X_test, y_test):8.3f}")

@@ -12,6 +12,6 @@ targets = {
     "A target made from x0, x1 and x2": X[:, :3].sum(axis=1) > 0,
 }
 
-selector = SLS4CFFSelector(GaussianNB(), scoring="accuracy", max_evals=1000, random_state=0)
+selector = SLS4CFFSelector(GaussianNB(), scoring="accuracy", random_state=0)
 for title, y in targets.items():
     print(f"{title}\n{assess(selector, X, y)}\n")

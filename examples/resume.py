@@ -17,7 +17,7 @@ def search(checkpoint=None, callback=None):
 
 
 def search_and_signal(checkpoint, under_way):
-    search(checkpoint, lambda progress: under_way.send(None) if progress.n_evals == 30 else None)
+    search(checkpoint, lambda progress: under_way.send(None) if progress.n_evals >= 30 else None)
 
 
 if __name__ == "__main__":
@@ -33,4 +33,4 @@ if __name__ == "__main__":
         print(f"Killed with {len(journal.read_bytes().splitlines())} lines in the journal.")
 
         for name, selector in (("Resumed", search(journal)), ("Unbroken", search())):
-            print(f"{name}: {selector.best_score_:.4f} with {selector.get_feature_names_out()}")
+            print(f"{name}: {selector.unseen_score_:.4f} with {selector.get_feature_names_out()}")
