@@ -90,7 +90,7 @@ def draw_price_front(
         keys.append(Line2D([], [], label=_step_name(before, after), **style))  # type: ignore[arg-type]
     artists = {"line_": line, **_landmarks(ax, selected, all_features_score, sign, "price {:,.6g}")}
     ax.set_xlabel("Price")
-    ax.margins(0.06, 0.12)
+    ax.margins(0.06, 0.18)
     _finish(ax, metric, sign, keys)
     return artists | {"steps_": [key.get_label() for key in keys]}
 

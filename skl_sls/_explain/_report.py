@@ -12,8 +12,8 @@ from .._text import capital, number_style, short_name
 from ._evidence import CLEAR
 
 #: However wide the table, the page has so many rows of evidence, and then names alone.
-_MAX_SELECTED, _MAX_NAMES, _MAX_LEFT_OUT = 40, 200, 15
-_MAX_NAME = 80
+_MAX_SELECTED, _MAX_NAMES, _MAX_LEFT_OUT = 40, 100, 15
+_MIN_SELECTED, _MAX_NAME = 5, 80
 
 _NOTES = {
     "seen": "Measured on the rows that the features were chosen on, so the losses flatter.",
@@ -44,6 +44,10 @@ def report(explanation: Any, path: str | PathLike[str] | None) -> str:
         kept=table["substitute"].isin(table.index[table["selected"]]),
     )
     selected = table[table["selected"]].sort_values("loss", ascending=False, kind="stable")
+    shown = selected
+    if len(selected) > _MAX_SELECTED:  # Among many features, most change no prediction.
+        matters = (selected["loss"].abs() > 1e-12) | (np.arange(len(selected)) < _MIN_SELECTED)
+        shown = selected[matters].head(_MAX_SELECTED)
     others = table[~table["selected"]]
     telling = others[others["gain"].notna() | others["substitute"].notna()]
     # First what would help, then what could replace a selected feature.
@@ -71,8 +75,8 @@ def report(explanation: Any, path: str | PathLike[str] | None) -> str:
         whole=whole,
         note=rows_note(explanation),
         n_selected=len(selected),
-        selected=list(selected.head(_MAX_SELECTED).itertuples()),
-        names=selected.index[_MAX_SELECTED:][:_MAX_NAMES].tolist(),
+        selected=list(shown.itertuples()),
+        names=selected.index.drop(shown.index)[:_MAX_NAMES].tolist(),
         others=others,
         left_out=list(telling.head(_MAX_LEFT_OUT).itertuples()),
         pictures=_pictures(facts, metric, sign),

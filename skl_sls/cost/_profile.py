@@ -246,6 +246,8 @@ class CostProfile:
             "format": FORMAT,
             "version": VERSION,
             **{name: getattr(self, name) for name in _DESCRIPTION},
+            # As text, since pandas would take a list for a column.
+            "search": self.search and ",".join(map(str, self.search)),
             "n_features_in": self.subsets.shape[1],
             "n_features": self._weights.tolist(),
             "seconds": self.seconds.tolist(),
@@ -281,11 +283,11 @@ class CostProfile:
             if subsets.shape != shape or weights.tolist() != record["n_features"] or 0 in weights:
                 raise ValueError("subset, seconds, n_features and n_features_in do not agree")
             if search := record.get("search"):
-                kind, evidence, pairwise = search
+                kind, evidence, pairwise = str(search).split(",")
                 if kind not in KINDS:
                     raise ValueError(f"its search names the unknown kind {kind!r}")
-                search = kind, evidence, pairwise
-            described = {name: record[name] for name in _DESCRIPTION if name != "search"}
+                search = kind, evidence, pairwise == "True"
+            described = {name: record[name] for name in _DESCRIPTION}
             return cls(subsets, seconds, **described, search=search)
         except KeyError as error:
             raise ValueError(f"{where} is not a cost profile: it lacks {error}.") from error
@@ -295,4 +297,4 @@ class CostProfile:
             raise ValueError(f"{where} is not a readable cost profile: {error}.") from error
 
 
-_DESCRIPTION = [field.name for field in fields(CostProfile)[2:]]
+_DESCRIPTION = [field.name for field in fields(CostProfile)[2:-1]]

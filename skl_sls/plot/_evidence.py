@@ -114,6 +114,6 @@ class EvidenceDisplay:
         ax.set_xlabel(f"Change in {explanation.metric}\n± 2 standard errors", parse_math=False)
         cut = f"\nTop {len(shown)} of {len(selected):,} selected" * (len(shown) < len(selected))
         ax.set_title(_TITLES[explanation.rows] + cut, fontsize="medium")
-        ax.legend(fontsize="small")
+        ax.legend(fontsize="small", loc="lower right")
         self.ax_, self.figure_ = ax, ax.figure
         return self

@@ -2,8 +2,10 @@ import base64
 import sys
 from dataclasses import replace
 from html.parser import HTMLParser
+from io import StringIO
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import make_classification
@@ -87,7 +89,9 @@ def test_a_pasted_line_gives_the_search_that_the_selector_would_choose(make_prof
     X, y = make_classification(40, 40, random_state=0)
     profile = make_profile(line, n_features=40)
     *advice, cost_line = Page(profile.to_html()).code
-    saved = CostProfile.from_json(profile_cost(model, X, y, n_sizes=2).to_json())
+    measured = profile_cost(model, X, y, n_sizes=2)
+    saved = CostProfile.from_json(measured.to_json())
+    assert (saved.search, len(pd.read_json(StringIO(saved.to_json())))) == (measured.search, 2)
     own = Page(replace(profile, search=saved.search).to_html())
     assert own.code == [advice[index], cost_line]
     base = SLS4CFFSelector(model, cv=2, max_evals=120, size_penalty=0, random_state=0)

@@ -199,6 +199,25 @@ def test_results_of_version_1_open_whole(results_1, again):
     assert "flavanoids (2)" in repr(results["assessment"])
 
 
+@pytest.mark.parametrize("name", ["predictions", "score_interval", "gain_interval"])
+def test_an_assessment_of_version_1_says_what_it_cannot_have(results_1, name):
+    with pytest.raises(AttributeError, match=f"{name} needs .* Run assess again"):
+        getattr(results_1["assessment"], name)
+
+
+def test_the_evidence_of_version_2_opens_whole():
+    data = (DATA / "evidence-v2.pickle").read_bytes()
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        stored = pickle.loads(data)
+    assessment, explanation = stored["assessment"], stored["explanation"]
+    assert assessment.score_interval == pytest.approx((0.7432092945051398, 0.9202558655701896))
+    assert (assessment.predictions["prediction"] == y).mean() == pytest.approx(
+        assessment.score, 0.01
+    )
+    assert "2 of 13 features" in explanation.to_html()
+    assert stored["digest"] == fit()._row_digest.tolist()
+
+
 def test_results_are_pickled_under_public_paths(results_1):
     ours = [name for name in classes_in(pickle.dumps(results_1)) if name.startswith("skl_sls")]
     assert len(ours) == 12
