@@ -12,6 +12,7 @@ from ._rows import classes_of, on_rows, sample_rows
 
 #: The smallest sample, and the factor between one probe's rows and the next one's.
 _FIRST_PROBE, _GROWTH = 500, 3
+_FEW_COLUMNS = 15
 #: A probe that takes this share of the time is the last.
 _PROBE_SHARE = 1 / 80
 
@@ -37,20 +38,22 @@ class RowCost(NamedTuple):
 
 def probe(job: Job, max_time: float, open_evaluator: OpenEvaluator) -> RowCost | None:
     """Time one fold of growing samples. There is no answer for a table too small to sample."""
-    problem, everything = job.problem, np.ones(job.space.n_bits, dtype=bool)
+    problem, bits = job.problem, np.arange(job.space.n_bits)
+    # A model that compares rows may change its method for few columns, and then take longer.
+    masks = [bits >= 0, bits < _FEW_COLUMNS][: 1 + job.preset.pairwise]
     rows, times = _FIRST_PROBE, list[float]()
     while rows * (1 if len(times) < 2 else _GROWTH) <= problem.X.shape[0] // 2:
         few = sample(problem, rows, job.seed)
         if not few.folds:
             break
         with open_evaluator("probe", few) as evaluator:
-            (result,) = score_folds(evaluator, [everything])
-        if result.failure:
+            results = [score_folds(evaluator, [mask])[0] for mask in masks]
+        if results[0].failure:
             break
-        times.append(result.seconds)
+        times.append(max(result.seconds for result in results))
         rows *= _GROWTH
         # The first timing includes imports.
-        if len(times) > 1 and result.seconds > _PROBE_SHARE * max_time:
+        if len(times) > 1 and times[-1] > _PROBE_SHARE * max_time:
             break
     if len(times) < 2:
         return None

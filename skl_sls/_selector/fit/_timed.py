@@ -15,7 +15,7 @@ from ._state import State
 
 #: The share of the time for which the steps up to the start are planned on a sample of the rows,
 #: and the share after which they are cut short.
-_PLANNED, _LATE = 0.45, 0.7
+_PLANNED, _LATE = 0.5, 0.75
 #: The share of the walk's time that is kept for repeating it in the folds.
 _TRIALS = 0.1
 
