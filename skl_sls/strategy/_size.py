@@ -7,7 +7,7 @@ import numpy as np
 from .._types import Floats, Indices, Mask
 from ..evaluation import Evaluator
 from ._curve import Curve, Rung, score_folds
-from ._errors import NEGLIGIBLE, residuals
+from ._errors import NEGLIGIBLE, TIE, residuals
 from ._job import Settings
 from .ranking import HANDLING
 
@@ -129,8 +129,7 @@ def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -
     elif settings.tolerance is None:
         scores = scores - settings.size_penalty * np.array([rung.size for rung in rungs])
     best = scores.max(axis=1, keepdims=True)
-    # Rounding differs between the evaluators, and must not break a tie.
-    enough = best - 1e-9 * np.abs(best)
+    enough = best - TIE * np.abs(best)
     if automatic and not tight:
         top = (scores >= enough).argmax(axis=1)
         slack = _SLACK * paired[top] + NEGLIGIBLE * np.linalg.norm(spread[top], axis=1)[:, None]

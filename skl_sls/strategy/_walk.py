@@ -27,6 +27,7 @@ from ..search import (
     flipped,
     mask_of,
 )
+from ._errors import TIE
 from ._job import Job, Settings
 from ._rows import folds_needed
 
@@ -205,4 +206,4 @@ def _grow(gate: Gate, plan: WalkPlan, order: Indices) -> None:
         values = gate.values(mask, flips, "start")
         if not np.isfinite(values).any():
             return
-        mask = flipped(mask, flips[values.round(9).argmax()])
+        mask = flipped(mask, flips[np.argmax(values >= values.max() - TIE * abs(values.max()))])

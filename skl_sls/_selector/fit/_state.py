@@ -68,7 +68,7 @@ class State:
         """Return the best ranking at each size that was scored; with prices, all of them."""
         found: dict[int, list[Indices]] = {}
         rungs = self.options.allowed() if self.options else []
-        for rung in sorted(rungs, key=lambda rung: -round(rung.score, 9)):
+        for rung in sorted(rungs, key=lambda rung: -float(f"{rung.score:.9g}")):
             found.setdefault(rung.size, []).append(self._allowed_orders[rung.ranking])
         return {
             size: orders if self.job.space.prices else orders[:1] for size, orders in found.items()

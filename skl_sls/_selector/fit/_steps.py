@@ -234,7 +234,8 @@ def _confirm(state: State, scorers: _Scorers) -> State:
     values: list[float] = []
     for row in finalists:
         charge = float(gate.charges(row))
-        if values and max(values) >= gate.history.rows["score"][row] - charge - 1e-12:
+        value = gate.history.rows["score"][row] - charge
+        if values and max(values) >= value - 1e-12 * abs(value):
             break
         score, _ = _real_score(gate.history.subset(row), scorers)
         gate.history.correct(row, score)
