@@ -77,7 +77,7 @@ class GuidedWalk(Walk):
         done = np.arange(1, len(best) + 1)
         saved = gate.charges(gate.best_row) - gate.penalty(base, flips).min()
         if self._guidance.demanding:
-            return best.cumsum() - len(best) * (saved + 1e-9 * abs(best.mean()))
+            return best.cumsum() - len(best) * (saved + 1e-6 * error)
         slack = _RACING_SLACK * error * np.sqrt(len(best) * (len(best) - done))
         # One fold alone says too little.
         return np.where(done > 1, best.cumsum() - slack - len(best) * saved, -np.inf)

@@ -64,6 +64,11 @@ class Curve:
         """How many folds judge a rung."""
         return len(self.orders[0])
 
+    @property
+    def span(self) -> float:
+        """The best score less the worst: a scale that holds for a metric of any unit or origin."""
+        return float(np.ptp([rung.score for rung in self.rungs if not rung.failure] or [0]))
+
     def allowed(self) -> list[Rung]:
         """Return the rungs that have a score and a size within the bounds."""
         low, high = self.space.min_weight, self.space.max_weight

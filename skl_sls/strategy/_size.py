@@ -16,10 +16,10 @@ from .ranking import HANDLING
 #: from 1 to 1.5 one in twenty did, and the subsets were a tenth to a quarter larger.
 _CAUTION = 1.25
 #: The chosen size may count for this many paired standard errors less than the best, but never for
-#: more than this share of the score less.
-_SLACK, _MAX_LOSS = 1.5, 0.003
-#: A drop of this share of the score, from one size to the next, is worth a look in between.
-_CLIFF = 0.015
+#: more than this share of the curve's span less.
+_SLACK, _MAX_LOSS = 1.5, 0.015
+#: A drop of this share of the span, from one size to the next, is worth a look in between.
+_CLIFF = 0.07
 #: Five like folds spread by over twice what their rows account for once in 300 times.
 _UNEVEN = 2.0
 _DRAWS = 200
@@ -65,7 +65,7 @@ def refine(
         if frugal:
             above = []
             if settings.tolerance is None:
-                below = [rung for rung in below if _is_cliff(rung, chosen)]
+                below = [rung for rung in below if _is_cliff(rung, chosen, curve.span)]
         # A gap of a tenth of the size is not worth another round.
         sizes = [r.size for r in below + above if abs(r.size - chosen.size) > 1 + chosen.size // 10]
         if not sizes:
@@ -91,9 +91,9 @@ def is_borne_out(curve: Curve, chosen: Rung, evaluator: Evaluator, start: Mask) 
     return bool(alike and not actual.clearly_under(chosen))
 
 
-def _is_cliff(lower: Rung, upper: Rung) -> bool:
+def _is_cliff(lower: Rung, upper: Rung, span: float) -> bool:
     loss = upper.score - lower.score
-    return lower.clearly_under(upper) and loss > _CLIFF * abs(upper.score)
+    return lower.clearly_under(upper) and loss > _CLIFF * span
 
 
 def _size_of(rung: Rung) -> int:
@@ -129,11 +129,11 @@ def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -
     elif settings.tolerance is None:
         scores = scores - settings.size_penalty * np.array([rung.size for rung in rungs])
     best = scores.max(axis=1, keepdims=True)
-    enough = best - TIE * np.abs(best)
+    enough = best - TIE * curve.span
     if automatic and not tight:
         top = (scores >= enough).argmax(axis=1)
         slack = _SLACK * paired[top] + NEGLIGIBLE * np.linalg.norm(spread[top], axis=1)[:, None]
-        enough = enough - np.minimum(slack, _MAX_LOSS * np.abs(best))
+        enough = enough - np.minimum(slack, _MAX_LOSS * curve.span)
     elif settings.tolerance is not None:
         enough = np.fmin(enough, curve.whole.score - settings.tolerance)
     return (scores >= enough).argmax(axis=1)

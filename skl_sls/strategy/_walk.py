@@ -206,4 +206,5 @@ def _grow(gate: Gate, plan: WalkPlan, order: Indices) -> None:
         values = gate.values(mask, flips, "start")
         if not np.isfinite(values).any():
             return
-        mask = flipped(mask, flips[np.argmax(values >= values.max() - TIE * abs(values.max()))])
+        span = np.ptp(values[np.isfinite(values)])
+        mask = flipped(mask, flips[np.argmax(values >= values.max() - TIE * span)])

@@ -285,8 +285,7 @@ def test_losses_of_any_size_or_sign_give_the_same_subset(scale, shift):
         chosen = SLS4CFFSelector(LinearRegression(), scoring=scoring, cv=3, random_state=0)
         return names(chosen.fit(FRAME, TARGET + 0.1 * np.roll(X[:, 0], 7)))
 
-    # A scorer of our own on both sides: a named one gets its errors from the rows, not the folds.
-    expected = choose(make_scorer(lambda y, p: -mean_squared_error(y, p)))
+    expected = choose("neg_mean_squared_error")
     assert {"b", "d"} <= set(expected) != set(FRAME)
     assert choose(make_scorer(lambda y, p: shift - scale * mean_squared_error(y, p))) == expected
 
