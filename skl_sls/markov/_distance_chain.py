@@ -5,11 +5,11 @@ import numpy as np
 from .._cost_models import Cost, LinearCost
 from .._types import Floats, Mask
 from ._checks import Ints
-from ._cyclic_reduction import log_cost_and_hit
 from ._landscapes import DistanceLandscape
 from ._logs import log, log_sum
 from ._shells import log_shell_chances, log_shell_costs, log_shell_sums, mean_weights
 from ._step import Steps
+from .solvers import log_cost_and_hit
 
 
 class DistanceChain:

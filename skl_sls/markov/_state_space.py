@@ -8,12 +8,11 @@ from scipy.sparse import csr_array
 from .._cost_models import Cost
 from .._types import Floats, Mask
 from ._checks import Ints
-from ._elimination import eliminate
-from ._iteration import iterate
 from ._landscapes import DistanceLandscape, Landscape
 from ._logs import from_log, log, log_cost_table, log_sum
 from ._shells import log_errors
 from ._step import Steps
+from .solvers import eliminate, iterate
 
 #: Elimination holds matrices as wide as the middle level: 3,432 strings, about 0.7 GB in all.
 MAX_FULL_BITS = 14

@@ -89,6 +89,18 @@ def test_version_1_says_what_it_cannot_have(version_1, name):
         version_1.reselect(tolerance=0.1)
 
 
+def test_version_2_holds_its_findings_and_prices():
+    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        selector = pickle.loads((DATA / "selector-v2.pickle").read_bytes())
+    assert selector.transform(X).shape[1] == 10
+    assert (selector.price_, selector.price_front_["price"].tolist()) == (8, [1, 7, 8])
+    assert selector.unseen_score_ == pytest.approx(0.9166660502062575)
+    assert selector.all_features_score_ == pytest.approx(0.9606349206349206)
+    assert selector.ranking_.tolist() == [1, 1, 4, 1, 1, 1, 1, 1, 1, 1, 3, 1, 2]
+    assert selector.curve_["n_features"].tolist() == [1, 2, 3, 4, 5, 7, 9, 12]
+    assert selector.reselect(tolerance=0.1).price_ == 1
+
+
 @pytest.mark.parametrize("table", [X, X.to_numpy(), pd.DataFrame(X.to_numpy())], ids=type)
 def test_a_pickle_names_only_the_selector_and_its_estimator(table):
     selector = fit(table, init=np.arange(13) < 3, include=[0], min_features=np.int64(2))

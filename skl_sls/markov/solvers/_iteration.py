@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, bicgstab
 
-from .._types import Floats
+from ..._types import Floats
 
 TOLERANCE = 5e-10
 

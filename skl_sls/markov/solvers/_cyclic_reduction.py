@@ -8,8 +8,8 @@ digit is lost however rarely the target is hit.
 
 import numpy as np
 
-from .._types import Floats
-from ._logs import log_sum
+from ..._types import Floats
+from .._logs import log_sum
 
 
 def log_cost_and_hit(

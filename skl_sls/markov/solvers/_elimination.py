@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._types import Floats
-from ._checks import Ints
-from ._logs import log
+from ..._types import Floats
+from .._checks import Ints
+from .._logs import log
 
 
 def eliminate(moves: csr_array, leak: Floats, log_rewards: Floats, level: Ints) -> Floats:
