@@ -1,5 +1,6 @@
 """The site. Build it with ``sphinx-build -W docs build/site``; it needs no network."""
 
+import inspect
 import re
 
 import skl_sls
@@ -27,12 +28,29 @@ html_copy_source = False
 html_theme_options = {"light_css_variables": {"code-font-size": "0.73rem"}}
 
 
+def redirect(*arguments):
+    """Turn links to search.md into links to maximize.md, which includes it.
+
+    Sphinx keeps the name "search" for a page of its own.
+    """
+    text = arguments[-1]
+    text[0] = re.sub(r"(\]\([\w./]*)\bsearch\.md", r"\1maximize.md", text[0])
+
+
+def keep_attribute_texts(app, what, name, obj, options, lines):
+    """Keep numpydoc from replacing an attribute's description by its property's short one."""
+    if what == "class":
+        for _, member in inspect.getmembers(obj, lambda member: isinstance(member, property)):
+            member.__doc__ = ""
+
+
+def hide_private_fields(app, what, name, obj, options, signature, returns):
+    """Leave a dataclass's private fields, which come last, out of its signature."""
+    return signature and (re.sub(r", _\w.*\)", ")", signature), returns)
+
+
 def setup(app):
-    """Lead links to search.md to maximize.md, which includes it: Sphinx reserves that name."""
-
-    def redirect(*arguments):
-        text = arguments[-1]
-        text[0] = re.sub(r"(\]\([\w./]*)\bsearch\.md", r"\1maximize.md", text[0])
-
     app.connect("source-read", redirect)
     app.connect("include-read", redirect)
+    app.connect("autodoc-process-docstring", keep_attribute_texts, priority=0)
+    app.connect("autodoc-process-signature", hide_private_fields)

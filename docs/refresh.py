@@ -18,7 +18,6 @@ import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).resolve().parent
 BLOCK = re.compile(r"^(```python\n(.*?)^```\n)(\n```text\n.*?^```\n)?", re.M | re.S)
-STYLE = {"figure.figsize": (7, 3.8), "figure.constrained_layout.use": True, "savefig.dpi": 110}
 
 
 def run(page):
@@ -35,8 +34,7 @@ def run(page):
 
     plt.switch_backend("agg")
     try:
-        with plt.rc_context(STYLE):
-            return BLOCK.sub(renew, page.read_text(encoding="utf-8"))
+        return BLOCK.sub(renew, page.read_text(encoding="utf-8"))
     finally:
         plt.close("all")
 
