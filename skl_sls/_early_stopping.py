@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from inspect import signature
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from ._checks import is_count, is_number, make_seed
 from ._data import as_table, clone, clone_by_parts, is_frame, take_rows
+from ._process import no_warnings
 from ._public import public
 from ._types import Mask
 from .evaluation import cut_params
@@ -207,14 +207,14 @@ def _fit_lightgbm(booster: Any, train: dict[str, Any], held: dict[str, Any], rou
     from lightgbm import early_stopping
 
     extra: dict[str, Any] = {"eval_set": [(held["X"], held["y"])]}
-    if "eval_X" in signature(booster.fit).parameters:  # From LightGBM 4.7.
-        extra = {"eval_X": held["X"], "eval_y": held["y"]}
     for name in held.keys() & {"sample_weight", "init_score"}:
         extra[f"eval_{name}"] = [held[name]]
     if booster.class_weight is not None:
         extra["eval_class_weight"] = [booster.class_weight]
     stop = early_stopping(rounds, first_metric_only=True, verbose=False)
-    booster.fit(**train | extra | {"callbacks": [*(train.get("callbacks") or ()), stop]})
+    # LightGBM 4.7 warns of eval_set, but does not encode the class labels in its successor, eval_y.
+    with no_warnings():
+        booster.fit(**train | extra | {"callbacks": [*(train.get("callbacks") or ()), stop]})
     return int(booster.best_iteration_ or booster.n_iter_)
 
 

@@ -90,6 +90,18 @@ def test_a_pipeline_with_categories_and_gain(library):
         assert (whole.importances.argmax(), part.importances.argmax()) == (1, 0)
 
 
+@pytest.mark.filterwarnings("error::FutureWarning")
+@pytest.mark.parametrize("library", ["lightgbm", "catboost"])
+@pytest.mark.parametrize("labels", [(1, 2), (-1, 1), ("no", "yes"), (3, 5, 8)])
+def test_the_names_of_the_classes_do_not_matter(library, labels):
+    X, y = table()
+    codes = pd.qcut(y, len(labels), labels=False)
+    model = EarlyStopping(booster(library, "Classifier"), n_iter_no_change=5, random_state=0)
+    plain, named = (clone(model).fit(X, target) for target in (codes, np.array(labels)[codes]))
+    assert named.classes_.tolist() == list(labels)
+    np.testing.assert_allclose(named.predict_proba(X), plain.predict_proba(X))
+
+
 def test_classes_are_held_back_in_proportion_and_a_rare_one_is_trained_on(splits):
     X, y = table(201)[0], np.repeat([0, 1, 2], [160, 40, 1])
     for shuffle in (True, True, False):
