@@ -77,12 +77,6 @@ def gather(scores: Scores, bits: Mask, plan: Plan, *, refits: bool) -> None:
         scores.by_row([bit] for bit in sorted(found, key=lambda bit: -found[bit])[:_CLOSER_LOOK])
 
 
-def error_of(estimate: Estimate) -> float:
-    """Return the standard error, or NaN if one fold and no row scores leave it unknown."""
-    known = len(estimate.by_fold) > 1 or np.isfinite(estimate.by_part).all()
-    return estimate.error if known else np.nan
-
-
 def figures(scores: Scores, bits: Mask, alike: Likeness) -> Figures:
     """Return what the scores so far say."""
     base = scores.get()
@@ -91,7 +85,7 @@ def figures(scores: Scores, bits: Mask, alike: Likeness) -> Figures:
     substitute = np.full(len(bits), -1)
     for bit in range(len(bits)):
         if flipped := scores.get(bit):
-            change[bit], error[bit] = flipped.score - base.score, error_of(flipped - base)
+            change[bit], error[bit] = flipped.score - base.score, scores.error(flipped - base)
         swaps = {}
         for partner, share in alike.get(bit, {}).items():
             out, other = (bit, partner) if bits[bit] else (partner, bit)
@@ -113,8 +107,8 @@ def _makes_up_for(scores: Scores, bits: Mask, out: int, other: int) -> bool:
     # An addition that was not tried is taken to gain nothing, as the search left it out.
     extra = (both - dropped) - ((scores.get(other) or base) - base)
     if bits[other]:
-        return -extra.score > CLEAR * error_of(extra)
-    return both.score > dropped.score and extra.score > CLEAR * error_of(extra)
+        return -extra.score > CLEAR * scores.error(extra)
+    return both.score > dropped.score and extra.score > CLEAR * scores.error(extra)
 
 
 def _best(swaps: dict[int, Estimate | None]) -> int:

@@ -38,11 +38,11 @@ from ..evaluation import (
     open_evaluator,
 )
 from ..strategy import score_folds
-from ._evidence import Figures, error_of, figures, gather, make_plan
+from ._evidence import Figures, figures, gather, make_plan
 from ._explanation import Explanation
 from ._likeness import likeness
 from ._overview import overview
-from ._scores import Scores
+from ._scores import Scores, error_of
 
 #: Swaps and additions get this share of the time of a drop-one loop.
 _EXTRA = 0.8

@@ -30,7 +30,8 @@ class Explanation:
             Whether it is in the subset.
         ``loss``, ``gain``, ``error``
             The score that is lost without a selected feature, or gained with another one, and the
-            paired standard error of that. An only feature is compared with a constant prediction.
+            paired standard error of that, which allows for chance in training too. An only feature
+            is compared with a constant prediction.
         ``share``
             The share of the search's folds that had it in their own subset of this size.
         ``substitute``, ``swap_loss``

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
 
 from .._data import library
 from .._selector import SLS4CFFSelector
@@ -17,6 +19,7 @@ from ..evaluation import Problem, given_folds, parts
 #: Settings that do not bear on the result, or that are shown elsewhere.
 _UNSHOWN = ("estimator", "n_jobs", "verbose", "callback", "checkpoint", "accelerate", "memory")
 _MAX_ITEMS = 6
+_COLLECTIONS = (list, tuple, dict, pd.Series, pd.DataFrame, pd.Index, np.ndarray)
 
 
 def size_curve(selector: SLS4CFFSelector) -> dict[str, Any]:
@@ -94,23 +97,19 @@ def _brief(value: Any) -> str:
     """Describe a setting in a few words. A ``repr`` could show rows, as of a validation set."""
     if _is_plain(value):
         return f"{value.item() if isinstance(value, np.generic) else value!r:.60}"
-    if hasattr(value, "steps"):
+    if isinstance(value, _COLLECTIONS) and np.iterable(value):
+        # These come first, since any label of a Series or a frame passes for an attribute.
+        is_short = isinstance(value, list | tuple | pd.Index) and len(value) <= _MAX_ITEMS
+        if is_short and all(map(_is_plain, value)):
+            return f"[{', '.join(map(_brief, value))}]"
+        return f"({len(value):,} given)"
+    if isinstance(value, Pipeline):
         return " → ".join(_brief(step) for _, step in value.steps)
-    if hasattr(value, "transformers"):
+    if isinstance(value, ColumnTransformer):
         return f"[{'; '.join(_brief(step) for _, step, _ in value.transformers[:_MAX_ITEMS])}]"
     if hasattr(value, "get_params") and not isinstance(value, type):
         settings = (f"{name}={_brief(one)}" for name, one in _changed(value))
         return f"{type(value).__name__}({', '.join(settings)})"
     if hasattr(value, "split") and library(value) == "sklearn" and not given_folds(value):
         return " ".join(repr(value).split())
-    if (
-        isinstance(value, list | tuple | pd.Index)
-        and len(value) <= _MAX_ITEMS
-        and all(map(_is_plain, value))
-    ):
-        return f"[{', '.join(map(_brief, value))}]"
-    if isinstance(value, list | tuple | dict | pd.Series | pd.Index | np.ndarray) and np.iterable(
-        value
-    ):
-        return f"({len(value):,} given)"
     return getattr(value, "__name__", type(value).__name__)

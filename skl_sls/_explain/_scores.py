@@ -23,6 +23,12 @@ _AT_ONCE = 32
 _LEAST_FOLDS = 3
 
 
+def error_of(estimate: Estimate) -> float:
+    """Return the standard error, or NaN if one fold and no row scores leave it unknown."""
+    known = len(estimate.by_fold) > 1 or np.isfinite(estimate.by_part).all()
+    return estimate.error if known else np.nan
+
+
 class Scores:
     """Estimates by change. ``done`` hears how many subsets have just been scored."""
 
@@ -37,6 +43,9 @@ class Scores:
         self._problem, self._features, self._bits = problem, features, bits
         self._evaluator, self._done = evaluator, done
         self._errors, self._n_folds = ScoreError(problem), len(problem.folds)
+        trains, tests = zip(*problem.folds, strict=True)
+        n_tested = len(np.unique(np.concatenate(tests)))
+        self._by_chance = np.sqrt(n_tested) / np.mean([len(train) for train in trains])
         self._known: dict[Change, Estimate] = {}
         #: Why subsets failed, each reason once.
         self.reasons: dict[str, None] = {}
@@ -44,6 +53,16 @@ class Scores:
     def get(self, *flips: int) -> Estimate | None:
         """Return the estimate with these features dropped or added, if there is one."""
         return self._known.get(frozenset(flips))
+
+    def error(self, difference: Estimate) -> float:
+        """Return the standard error of a difference in score, with what training adds to it.
+
+        The test rows alone miss that part, which is most of the error for a useless feature. The
+        folds show some of it. The rest is what one more coefficient changes by chance: about the
+        spread of the rows' scores, over the number of training rows.
+        """
+        paired = np.maximum(error_of(difference), np.linalg.norm(difference.by_fold))
+        return float(np.hypot(paired, self._by_chance * self._known[frozenset()].error))
 
     def keep(self, change: Change, results: list[FoldResult]) -> None:
         """Take in one subset's folds."""
@@ -90,9 +109,15 @@ class Scores:
         problem, model = self._problem, self._problem.estimator
         if not (is_classifier(model) or is_regressor(model)):
             return
-        weights = weights_of(problem)
+        weights, folds = weights_of(problem), problem.folds
+        if problem.pooled or all(len(test) == 1 for _, test in folds):
+            # Without its few test rows, a fold's shares lean against them, so that a constant would
+            # do far worse than chance: a ROC AUC of 0 with leave-one-out.
+            rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
+            folds = [(rows, test) for _, test in folds]
         constant = replace(
             problem,
+            folds=folds,
             estimator=DummyClassifier() if is_classifier(model) else DummyRegressor(),
             scorer=own_scorer(model) if problem.scoring is None else problem.scorer,
             fit_params={} if weights is None else {"sample_weight": weights},

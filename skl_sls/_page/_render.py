@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from os import PathLike
@@ -53,4 +54,6 @@ def picture(draw: Callable[[Any], object], width: float, height: float) -> str:
         figure, image = Figure(figsize=(width, height)), io.BytesIO()
         draw(figure)
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+    # XML forbids control characters, so one in a name would cost the whole image.
+    svg = re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b"", image.getvalue())
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()

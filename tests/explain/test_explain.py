@@ -1,7 +1,9 @@
 import pickle
 import warnings
+from base64 import b64decode
 from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -13,8 +15,14 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning, NotFittedError
-from sklearn.linear_model import HuberRegressor, LinearRegression, Ridge
-from sklearn.model_selection import GroupKFold, KFold, cross_val_predict, cross_val_score
+from sklearn.linear_model import HuberRegressor, LinearRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    LeaveOneOut,
+    cross_val_predict,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -65,6 +73,29 @@ def test_the_error_is_that_of_the_paired_rows():
     table = explain(fixed(scoring="neg_mean_squared_error"), X, y).table
     full, less = ((cross_val_predict(Ridge(), X[c], y) - y) ** 2 for c in (CHOSEN, CHOSEN[1:]))
     assert table.loc["a", "error"] == pytest.approx((full - less).sem(), rel=0.25)
+
+
+def test_planted_noise_has_a_loss_within_its_error():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(1000, 41))
+    data = table, table[:, 0] + rng.normal(size=1000)
+    noise = explain(fixed(columns=list(range(41)), data=data, cv=10), *data).table[1:]
+    assert (noise["loss"].abs() > 2 * noise["error"]).sum() <= 2
+    assert noise["error"].mean() < 2 * noise["loss"].std()
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "accuracy"])
+def test_with_leave_one_out_a_constant_is_as_good_as_chance(scoring):
+    data = X[:12], y[:12] > y[:12].median()
+    selector = fixed(RidgeClassifier(), ["a"], data, cv=LeaveOneOut(), scoring=scoring)
+    result = explain(selector, *data)
+    assert result.table.loc["a", "loss"] == pytest.approx(result.score - 0.5)
+
+
+def test_prices_may_name_a_column_like_an_estimators_attribute():
+    table = X.rename(columns={"a": "steps", "b": "get_params"})
+    selector = fixed(columns=["c"], data=(table, y), feature_prices=pd.Series(1, table.columns))
+    assert "feature_prices=(8 given)" in explain(selector, table, y).to_html()
 
 
 def test_a_selected_feature_can_stand_in_for_another():
@@ -197,7 +228,7 @@ class Page(HTMLParser):
 
 
 def test_the_page_loads_nothing_holds_no_rows_and_keeps_names_as_text(tmp_path):
-    name = '<script>"$x^$" {{ 7 * 7 }}'
+    name = '<script>"$x^$" \x1b{{ 7 * 7 }}'
     table, folds = X.rename(columns={"a": name}), list(KFold(3).split(X))
     settings = {"feature_prices": np.arange(8), "cv": folds, "exclude": ["copy"], "random_state": 0}
     selector = SLS4CFFSelector(Ridge(), scoring="neg_mean_absolute_error", **settings).fit(table, y)
@@ -207,6 +238,8 @@ def test_the_page_loads_nothing_holds_no_rows_and_keeps_names_as_text(tmp_path):
     assert (tmp_path / "page.html").read_text(encoding="utf-8") == html
     assert ("script" in page.tags, page.tags.count("img")) == (False, 2)
     assert all(v.startswith("data:") for k, v in page.attributes if k in ("src", "href"))
+    images = [b64decode(v.partition(",")[2]) for k, v in page.attributes if k == "src"]
+    assert any("<script>" in "".join(ElementTree.fromstring(one).itertext()) for one in images)
     expected = (name, f"{-selector.unseen_score_:.2f}"[:3], "lower is better", "cv=3 given folds")
     assert [text for text in expected if text not in page.text] == []
     assert "nan" not in page.text.lower().split()
