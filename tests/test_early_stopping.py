@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from skl_sls import EarlyStopping, SelectedModel, SLS4CFFSelector, assess
-from skl_sls.evaluation import GenericEvaluator, Request, make_problem, unwrapped
+from skl_sls.evaluation import GenericEvaluator, Request, make_problem, metric_name, unwrapped
 
 lightgbm, xgboost, catboost = map(pytest.importorskip, ("lightgbm", "xgboost", "catboost"))
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
@@ -82,6 +82,7 @@ def test_a_pipeline_with_categories_and_gain(library):
     piped = make_pipeline(encode, EarlyStopping(booster(library, "Classifier")))
     for model in (clone(EarlyStopping(inner)), piped):
         assert is_classifier(model)
+        assert metric_name(model, None) == "accuracy"
         assert type(unwrapped(model)) is type(inner)
         problem = make_problem(model, X, (y > 0).astype(int), cv=2, scoring="roc_auc")
         requests = [Request(np.array(mask, bool), 0, True) for mask in ([1, 1, 1, 1], [0, 1, 1, 0])]

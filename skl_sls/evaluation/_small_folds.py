@@ -34,8 +34,10 @@ def own_scorer(estimator: Any) -> Callable[..., float]:
     method: Any = getattr(type(estimator), "score", None)
     package = getattr(method, "__module__", "").partition(".")[0]
     settings = estimator.get_params(deep=False)
-    if method in (ClassifierMixin.score, RegressorMixin.score, KNeighborsClassifier.score) or (
-        package in BOOSTERS and "Rank" not in method.__qualname__
+    if (
+        method in (ClassifierMixin.score, RegressorMixin.score, KNeighborsClassifier.score)
+        or (package in BOOSTERS and "Rank" not in method.__qualname__)
+        or (package == "skl_sls" and method.__qualname__ == "EarlyStopping.score")
     ):
         return get_scorer("accuracy" if is_classifier(estimator) else "r2")
     if package == "sklearn" and hasattr(settings.get("estimator"), "score"):
