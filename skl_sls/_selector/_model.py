@@ -1,7 +1,7 @@
 """A selector and the model that follows it, as one estimator."""
 
 from collections.abc import Callable
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any, Self
 
 from sklearn import get_config
@@ -104,6 +104,9 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         # First, so that a model that cannot follow a subset is refused before the search.
         cutter = Cutter(self._template(), as_table(X), y, fit_params)
         selector = clone(self.selector).fit(X, y, **search_params)
+        if isinstance(selector, FrozenEstimator):
+            # Its clone is itself, and a later reselect must not change this model's columns.
+            selector = FrozenEstimator(copy(selector.estimator))
         cut = cutter.cut(selector.get_support())
         target = () if y is None else (y,)
         cut.estimator.fit(cut.padded(selector.transform(X)), *target, **cut.params)

@@ -13,8 +13,8 @@ from ._rows import classes_of, on_rows, sample_rows
 #: The smallest sample, and the factor between one probe's rows and the next one's.
 _FIRST_PROBE, _GROWTH = 500, 3
 _FEW_COLUMNS = 15
-#: A probe that takes this share of the time is the last.
-_PROBE_SHARE = 1 / 80
+#: No probe is begun that may take over this share of the time.
+_PROBE_SHARE = 0.08
 
 
 class RowCost(NamedTuple):
@@ -52,8 +52,10 @@ def probe(job: Job, max_time: float, open_evaluator: OpenEvaluator) -> RowCost |
             break
         times.append(max(result.seconds for result in results))
         rows *= _GROWTH
-        # The first timing includes imports.
-        if len(times) > 1 and times[-1] > _PROBE_SHARE * max_time:
+        # The first timing includes imports, so the growth shows from the third on.
+        factor = times[-1] / times[-2] if len(times) > 2 else 1
+        factor = max(factor, _GROWTH ** (1 + job.preset.pairwise))
+        if len(times) > 1 and factor * times[-1] > _PROBE_SHARE * max_time:
             break
     if len(times) < 2:
         return None

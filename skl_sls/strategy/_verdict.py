@@ -44,6 +44,8 @@ def repeat_in_folds(
     evals = min(plan.auto_evals, limit) if isinstance(limit, int) else plan.auto_evals
     if not evals > job.preset.neighbours:
         return None
+    if plan.guidance:  # Whatever the user's budget, these walks end when they get nowhere.
+        plan = replace(plan, guidance=replace(plan.guidance, settle=max(plan.auto_evals // 2, 1)))
     starts, found = curve.masks(start.ranking, start.size)[:_NESTED_FOLDS], []
     for fold, mask in enumerate(starts):
         inner = on_rows(problem, np.unique(problem.folds[fold][0]), _NESTED_FOLDS - 1)

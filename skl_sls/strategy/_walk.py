@@ -97,7 +97,7 @@ def plan_walk(
         partial = space is not job.space or space.size > (
             most if isinstance(most, int) else _SMALL_SPACE
         )
-        settles = partial and uses_default_budget(job, budget) and budget.target_score is None
+        settles = (partial or not job.maximises_score) and uses_default_budget(job, budget) and budget.target_score is None
         racing = partial and not job.preset.solved
         guidance = Guidance(
             error, racing, max(evals // 2, 10) if settles else None, _is_demanding(job)

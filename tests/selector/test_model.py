@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_wine
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
@@ -87,3 +88,12 @@ def test_weights_reach_the_score_under_the_name_that_was_requested():
 def test_arguments_in_the_wrong_order_are_named():
     with pytest.raises(TypeError, match="selector must be a feature selector"):
         SelectedModel(pipeline(), selector(pipeline())).fit(X, y)
+
+
+def test_reselect_leaves_a_model_on_a_frozen_selector_as_it_was():
+    table, target = load_wine(return_X_y=True)
+    selector = SLS4CFFSelector(GaussianNB(), max_evals=5, random_state=0).fit(table, target)
+    model = SelectedModel(FrozenEstimator(selector)).fit(table, target)
+    before = model.predict_proba(table)
+    selector.reselect(1)
+    np.testing.assert_array_equal(model.predict_proba(table), before)
