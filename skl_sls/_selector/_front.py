@@ -35,7 +35,9 @@ class Front:
             return int(self.rows[top])
         if is_word(rule, "one_se"):
             if n_folds < 2:
-                raise ValueError("'one_se' needs a standard error, but cv gave only one fold.")
+                raise ValueError(
+                    "'one_se' needs a standard error, but cv or max_time left only one fold."
+                )
             # The spread divides by the number of folds, and a sample variance by one less.
             error = np.nan_to_num(self.spreads[top]) / np.sqrt(n_folds - 1)
             return int(self.rows[np.argmax(self.scores >= self.scores[top] - error)])

@@ -1,7 +1,9 @@
 """The bit strings that a search may visit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,13 @@ class Space:
             return int(np.count_nonzero(sized & self.affords(totals)))
         log_size = logsumexp(self._log_counts())
         return round(np.exp(log_size)) if log_size < 20 else np.inf
+
+    def subsets(self) -> Iterator[Mask]:
+        """Yield every string of a small space."""
+        for weight in range(self.min_weight, self.max_weight + 1):
+            for bits in combinations(range(self.n_bits), weight):
+                if self.allows(mask := mask_of(np.array(bits, dtype=np.intp), self.n_bits)):
+                    yield mask
 
     def affords(self, price: Any) -> Any:
         """Tell whether a price is within the limit, as 0.1 + 0.2 is within 0.3."""

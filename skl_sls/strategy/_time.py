@@ -10,8 +10,8 @@ from ._curve import score_folds
 from ._job import Job, OpenEvaluator
 from ._rows import classes_of, on_rows, sample_rows
 
-#: The smallest sample, and the factor between one probe's rows and the next one's.
-_FIRST_PROBE, _GROWTH = 500, 3
+#: The first probe's rows, and the factor between one probe's rows and the next one's.
+_FIRST_PROBE, _GROWTH = 200, 3
 _FEW_COLUMNS = 15
 #: No probe is begun that may take over this share of the time.
 _PROBE_SHARE = 0.08
@@ -33,7 +33,7 @@ class RowCost(NamedTuple):
     def rows_for(self, seconds: float) -> int:
         """Return how many rows take so long, but no fewer than make a sample."""
         ratio = max(seconds - self.fixed, 0) / self.seconds
-        return max(int(self.rows * ratio ** (1 / self.exponent)), _FIRST_PROBE)
+        return max(int(self.rows * ratio ** (1 / self.exponent)), _FIRST_PROBE // 2)
 
 
 def probe(job: Job, max_time: float, open_evaluator: OpenEvaluator) -> RowCost | None:
@@ -41,30 +41,35 @@ def probe(job: Job, max_time: float, open_evaluator: OpenEvaluator) -> RowCost |
     problem, bits = job.problem, np.arange(job.space.n_bits)
     # A model that compares rows may change its method for few columns, and then take longer.
     masks = [bits >= 0, bits < _FEW_COLUMNS][: 1 + job.preset.pairwise]
-    rows, times = _FIRST_PROBE, list[float]()
-    while rows * (1 if len(times) < 2 else _GROWTH) <= problem.X.shape[0] // 2:
+
+    def timed(rows: int, tag: str = "probe") -> float:
         few = sample(problem, rows, job.seed)
         if not few.folds:
-            break
-        with open_evaluator("probe", few) as evaluator:
+            return np.nan
+        with open_evaluator(tag, few) as evaluator:
             results = [score_folds(evaluator, [mask])[0] for mask in masks]
-        if results[0].failure:
-            break
-        times.append(max(result.seconds for result in results))
-        rows *= _GROWTH
-        # The first timing includes imports, so the growth shows from the third on.
-        factor = times[-1] / times[-2] if len(times) > 2 else 1
-        factor = max(factor, _GROWTH ** (1 + job.preset.pairwise))
-        if len(times) > 1 and factor * times[-1] > _PROBE_SHARE * max_time:
-            break
-    if len(times) < 2:
+        return np.nan if results[0].failure else max(result.seconds for result in results)
+
+    rows, allowed = _FIRST_PROBE, _PROBE_SHARE * max_time
+    if 2 * _GROWTH * rows > problem.X.shape[0]:
         return None
+    times = [timed(rows)]
+    if _GROWTH * times[0] > allowed and times[0] < max_time / _GROWTH:
+        times = [timed(rows, "probe again")]  # The first fit may have had imports to do.
+    factor = _GROWTH ** (1 + job.preset.pairwise)
+    while 2 * _GROWTH * rows <= problem.X.shape[0] and not factor * times[-1] > allowed:
+        rows *= _GROWTH
+        times.append(timed(rows))
+    if np.isnan(times[-1]):
+        return None
+    if len(times) < 2 or np.isnan(times[-2]):
+        return RowCost(0, times[-1], rows, 1 + job.preset.pairwise)
     # A model that compares rows grows by the square, even where few rows do not show it yet.
     growth = np.log(times[-1] / times[-2]) / np.log(_GROWTH)
     exponent = float(np.clip(growth, 1 + job.preset.pairwise, 3))
     # Two timings give the fixed part. They are noisy, and too large a one would promise too much.
     rest = max((times[-1] - times[-2]) / (1 - _GROWTH**-exponent), times[-1] / 2)
-    return RowCost(max(times[-1] - rest, 0), rest, rows // _GROWTH, exponent)
+    return RowCost(max(times[-1] - rest, 0), rest, rows, exponent)
 
 
 def sample(problem: Problem, count: int, seed: int) -> Problem:
@@ -73,7 +78,7 @@ def sample(problem: Problem, count: int, seed: int) -> Problem:
     In the same time, one fold on many rows tells more than all the folds on a few. But a metric
     that cannot be split by row needs some folds to show its error.
     """
-    rng, least = np.random.default_rng(seed), _FIRST_PROBE // 10
+    rng, least = np.random.default_rng(seed), _FIRST_PROBE // 4
     few = on_rows(problem, sample_rows(classes_of(problem), count, rng, least))
     n_folds = 1 if row_metric(problem.estimator, problem.scoring) else 3
     folds = merged_folds(few).folds

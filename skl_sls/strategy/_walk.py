@@ -38,6 +38,8 @@ _PENALTY = 0.5
 _THOROUGH = 4
 #: A search for the top cross-validated score sees all of a space this small, if it can afford to.
 _SMALL_SPACE = 4096
+#: After so many steps among known subsets, the rest of such a space is scored in turn.
+_IDLE_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,11 @@ def plan_walk(
         partial = space is not job.space or space.size > (
             most if isinstance(most, int) else _SMALL_SPACE
         )
-        settles = (partial or not job.maximises_score) and uses_default_budget(job, budget) and budget.target_score is None
+        settles = (
+            (partial or not job.maximises_score)
+            and uses_default_budget(job, budget)
+            and budget.target_score is None
+        )
         racing = partial and not job.preset.solved
         guidance = Guidance(
             error, racing, max(evals // 2, 10) if settles else None, _is_demanding(job)
@@ -184,8 +190,19 @@ def walk(
     if plan.guidance is None:
         return Walk(*common, UniformProposals(plan.space), *rest).run()
     ranked = RankedProposals(plan.space, order.argsort(), job.costs)
+    guided = GuidedWalk(*common, ranked, *rest, guidance=plan.guidance)
     # With the default budget, as many steps in vain as it allows in all show that it is over.
-    return GuidedWalk(*common, ranked, *rest, guidance=plan.guidance).run(plan.guidance.settle)
+    if plan.guidance.settle or not plan.steps.restart_prob or plan.space.size > _SMALL_SPACE:
+        return guided.run(plan.guidance.settle)
+    # Its restarts would find the last subsets of a small space, but only after a long time.
+    if (reason := guided.run(_IDLE_STEPS)) != "stalled":
+        return reason
+    try:
+        for mask in plan.space.subsets():
+            gate.values(mask, ITSELF, "restart")
+    except Stop as stop:
+        return str(stop)
+    return "exhausted"
 
 
 def _is_demanding(job: Job) -> bool:

@@ -61,3 +61,9 @@ def test_a_limit_under_one_evaluation_is_named_and_still_gives_a_selection(timed
         selector, seconds = timed(lambda n, w: 1, max_time=2, rows=slice(200))
     assert seconds <= 10
     assert selector.support_[:3].all()
+
+
+def test_a_model_too_slow_for_the_first_probe_is_not_probed_further(timed):
+    with pytest.warns(UserWarning, match="may overrun"):
+        _, seconds = timed(lambda n, w: 0.003 * n, max_time=1, rows=slice(4000))
+    assert seconds < 1.5

@@ -216,7 +216,8 @@ def _judge_walk(
         trial = strategy.repeat_in_folds(
             job, judged, state.plan, state.options, chosen, judge, evaluators.open, timing.limit
         )
-        if trial and (forced or (trial.worth > 0 and trial.gain.score >= -spare)):
+        sure = trial and trial.worth > 0 and trial.gain.score - trial.gain.error >= -spare
+        if trial and (forced or sure):
             return replace(state, row=row, gain=trial.gain.score, fold_subsets=trial.subsets)
     if forced or gain.score - luck >= -spare:
         return replace(state, row=row, gain=float(np.fmax(gain.score - luck, -spare)))

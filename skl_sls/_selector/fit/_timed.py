@@ -77,9 +77,12 @@ def schedule(job: Job, budget: Budget, evaluators: Evaluators) -> tuple[Job, Sch
     count = cost.rows_for(_PLANNED * max_time / n_folds / strategy.work_to_start(few, refits))
     few = replace(job, problem=strategy.sample(job.problem, count, job.seed))
     count, fits = few.problem.X.shape[0], seconds <= (_LATE - _PLANNED) / 2 * max_time
+    least = cost.at(count) * n_folds * strategy.work_to_start(few, refits)
     text = (
-        f"To end within max_time={max_time:g}, the search uses {count:,} of the {n_rows:,} rows "
-        f"and {n_folds} of the {len(job.problem.folds)} folds."
+        f"For max_time={max_time:g}, the search uses {count:,} of the {n_rows:,} rows and "
+        f"{n_folds} of the {len(job.problem.folds)} folds."
+        + " Even so it will be cut short, and may overrun."
+        * (least > max_time)
     )
     evaluators.display.say(text)
     if not fits:
