@@ -10,7 +10,7 @@ release = version = skl_sls.__version__
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "numpydoc"]
 templates_path = ["_templates"]
-exclude_patterns = ["_templates", "search.md"]
+exclude_patterns = ["_templates"]
 
 # Headings get GitHub's anchors, so that a link works in the repository and on the site.
 myst_heading_anchors = 3
@@ -28,15 +28,6 @@ html_copy_source = False
 html_theme_options = {"light_css_variables": {"code-font-size": "0.73rem"}}
 
 
-def redirect(*arguments):
-    """Turn links to search.md into links to maximize.md, which includes it.
-
-    Sphinx keeps the name "search" for a page of its own.
-    """
-    text = arguments[-1]
-    text[0] = re.sub(r"(\]\([\w./]*)\bsearch\.md", r"\1maximize.md", text[0])
-
-
 def keep_attribute_texts(app, what, name, obj, options, lines):
     """Keep numpydoc from replacing an attribute's description by its property's short one."""
     if what == "class":
@@ -50,7 +41,5 @@ def hide_private_fields(app, what, name, obj, options, signature, returns):
 
 
 def setup(app):
-    app.connect("source-read", redirect)
-    app.connect("include-read", redirect)
     app.connect("autodoc-process-docstring", keep_attribute_texts, priority=0)
     app.connect("autodoc-process-signature", hide_private_fields)

@@ -162,6 +162,15 @@ def _problem(
     selector: SLS4CFFSelector, X: Any, y: Any, groups: Any, params: Any, cv: Any
 ) -> tuple[Problem, float]:
     """Return the problem, and the share of its test rows that the search saw."""
+    known = getattr(selector, "_metadata_names", ())
+    if "groups" in known and groups is None and cv is None:
+        raise ValueError(
+            "The selector was fitted with groups, and folds that split them would flatter. "
+            "Give explain the groups too, or a cv of its own."
+        )
+    if left_out := [name for name in known if name != "groups" and name not in (params or {})]:
+        text = f"The selector was fitted with {', '.join(left_out)}, but explain's params lack it."
+        warnings.warn(text, stacklevel=3)
     allowed, digest = selector._features.allowed, getattr(selector, "_row_digest", None)
     hashes = row_hashes(X, allowed)
     same = digest is not None and same_rows(digest, hashes)

@@ -278,6 +278,8 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         state, error = run(self, job, budget)
         found = state.findings()
         self._publish(problem.X, state, found)
+        given = {"groups": groups, **params}
+        self._metadata_names = [name for name, value in given.items() if value is not None]
         if error:
             raise error
         if self.verbose:

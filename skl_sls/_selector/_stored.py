@@ -6,6 +6,7 @@ names that are part of the format even where they are private, such as ``_fit_ro
 holds attributes as ``.npy`` bytes, which unlike a pickled array every NumPy reads. A fitted
 selector also has ``units`` and ``history``, and ``names`` if its columns had any. Format 2 adds
 ``findings``, and ``prices`` and ``max_price`` if there are prices; their fields are ``.npy`` bytes.
+``_metadata_names`` lists what ``fit`` was given beside X and y.
 The array ``_row_digest`` of format 2 is described in ``_data/_digest.py``.
 
 To change any of this, raise `FORMAT`, convert older states in `from_state`, and add a sample to

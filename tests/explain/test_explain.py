@@ -273,3 +273,12 @@ def test_bad_input_is_named():
         explain(selector, X, y, max_evals=-1)
     with pytest.raises(ValueError, match="column 'b'"):
         explain(selector, X.assign(b=X["b"].where(X["b"] > -1)), y)
+
+
+def test_groups_and_weights_that_the_fit_had_are_not_forgotten_in_silence():
+    groups, weights = np.arange(len(y)) // 10, np.ones(len(y))
+    selector = SLS4CFFSelector(Ridge(), max_evals=1).fit(X, y, groups, sample_weight=weights)
+    with pytest.raises(ValueError, match="fitted with groups"):
+        explain(selector, X, y)
+    with pytest.warns(UserWarning, match="fitted with sample_weight"):
+        explain(selector, X, y, groups=groups, max_evals=0)
