@@ -40,7 +40,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
     scoring : str or callable, optional
         As in `~sklearn.model_selection.cross_val_score`. By default the estimator's ``score``.
     cv : int, splitter or iterable, default=5
-        Folds are drawn once, so all subsets are compared on the same ones. A number of folds
+        Folds are drawn once, so all subsets are compared on the same ones. An integer
         keeps each of ``groups`` whole, and shuffles rows that are sorted by ``y``. Where folds are
         too small for the metric, it is taken on their pooled predictions.
     min_features, max_features : int, default=1 and None
@@ -79,7 +79,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         first times the evaluator on this data, which makes the result depend on the clock.
     max_evals : int, "auto" or None, default="auto"
         The exact limit on the walk's distinct subsets, which are the rows of ``history_``; the
-        curve comes before them. ``"auto"`` follows what an evaluation costs, and steps aside when
+        curve comes before them. ``"auto"`` follows what an evaluation costs, and sets no limit when
         ``max_time`` or ``patience`` is set.
     max_time : float, optional
         Seconds for the whole fit. A table that is too large for them is searched on a sample of
@@ -100,8 +100,8 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         A journal of the scores so far. The same call resumes from it, and a larger budget
         continues. In a folder, each problem gets a journal of its own.
     callback : callable, optional
-        Gets a `skl_sls.search.Progress` after each batch of evaluations, and stops the search by
-        returning True.
+        Gets a `skl_sls.search.Progress` after each batch of the walk's evaluations, and stops the
+        search by returning True.
     verbose : int, default=0
         1 shows a progress bar, names the evaluator, and ends by saying what was chosen and why.
     random_state : int, NumPy generator or None
@@ -113,7 +113,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         The selected columns.
     unseen_score_ : float
         The score to expect on new rows, from rows that had no part in the choice. It is NaN
-        without a curve.
+        if ``init`` is ``"uniform"`` or a subset.
     all_features_score_ : float
         The cross-validated score with every column that is not excluded.
     curve_ : DataFrame
@@ -128,7 +128,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
     price_ : float
         Their price, if there are ``feature_prices``.
     price_front_ : DataFrame
-        By rising ``price``, each scored subset that no cheaper one equals: ``n_features``,
+        By rising ``price``, each scored subset that beats all cheaper ones: ``n_features``,
         ``score`` and ``features``. Its index is the row in ``history_``.
     front_ : DataFrame
         The best subset found of each size: ``n_features``, ``score``, ``spread`` (the standard

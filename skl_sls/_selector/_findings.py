@@ -35,7 +35,7 @@ class Findings:
     options: Floats
     #: By ranking, the bits that join within the limits, and then -1.
     orders: Indices
-    #: The like of ``order`` in each fold.
+    #: Each fold's own ``order``, made without its test rows.
     fold_orders: Indices
 
     def curve_frame(self, n_fixed: int) -> pd.DataFrame:
@@ -54,7 +54,7 @@ class Findings:
         return score, error
 
     def loss(self, unseen_score: Any) -> Any:
-        """Return what a score lacks against all features, on the same folds."""
+        """Return how far a score is below that of all features, on the same folds."""
         return self.on_curve(len(self.bits))[0] - unseen_score
 
     def expected(self, bits: Mask, space: Space) -> float:

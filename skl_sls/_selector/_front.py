@@ -49,7 +49,7 @@ class Front:
 
 
 def price_front(history: History, prices: Prices) -> tuple[Indices, Floats]:
-    """Return, by rising price, the rows that no cheaper one equals, and their prices."""
+    """Return, by rising price, the rows that beat all cheaper ones, and their prices."""
     rows, amounts = history.rows, np.empty(len(history))
     bases, starts = np.unique(rows["base"], return_index=True)
     for position, part in zip(bases, np.split(np.arange(len(rows)), starts[1:]), strict=False):

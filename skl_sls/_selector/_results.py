@@ -71,7 +71,7 @@ class FittedSelector(TableSelector):
 
     @property
     def price_front_(self) -> pd.DataFrame:
-        """By rising price, each scored subset that no cheaper one equals."""
+        """By rising price, each scored subset that beats all cheaper ones."""
         prices = self._prices("price_front_")
         rows, amounts = price_front(self._history, prices)
         figures = self.history_.iloc[rows][["n_features", "score"]].rename_axis("row")
@@ -98,10 +98,10 @@ class FittedSelector(TableSelector):
         Parameters
         ----------
         n_features : int, "one_se", "best" or "fit", optional
-            Any allowed size: the subset from ``front_``, or if that has none as good as ``curve_``
-            promises, the top of ``ranking_``, whose ``best_score_`` is NaN. Or from ``front_`` the
-            smallest subset within one standard error of the top score, or the one with the top
-            score. Or the one that `fit` chose.
+            An integer is any allowed size. The subset comes from ``front_``, unless that has none
+            as good as ``curve_`` promises; then it is the top of ``ranking_``, and ``best_score_``
+            is NaN. ``"best"`` is the top score in ``front_``, and ``"one_se"`` the smallest subset
+            there within one standard error of it. ``"fit"`` is what `fit` chose.
         tolerance : float, optional
             The smallest subset, or with prices the cheapest, that loses at most this much of
             ``all_features_score_`` on unseen rows.

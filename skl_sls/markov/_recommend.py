@@ -24,7 +24,7 @@ _WHOLE_GRID_BITS = 500
 @public("skl_sls.markov")
 @dataclass(frozen=True)
 class Recommendation:
-    """The settings that :func:`recommend` chose, which also describes the attributes."""
+    """The settings that :func:`recommend` chose. Its documentation lists the attributes."""
 
     noise_prob: float
     restart_prob: float

@@ -26,7 +26,7 @@ class Guidance:
     racing: bool
     #: Stop after this many evaluations whose gains stay inside the noise.
     settle: int | None
-    #: Whether only a clear gain is of use. Such a neighbour is seldom behind at all.
+    #: Whether only a clear gain is of use. A neighbour is then dropped as soon as it is behind.
     demanding: bool = False
 
 

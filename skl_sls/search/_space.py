@@ -81,7 +81,7 @@ class Space:
         taken = self._take(order)
         if len(taken) >= self.min_weight:
             return taken
-        # Too much went on the first bits: keep as many as leave room for the cheapest string's.
+        # The first bits cost too much to reach min_weight. Drop some, and fill up with cheap ones.
         while True:
             taken = taken[:-1]
             again = self._take(pd.unique(np.concatenate([taken, self.cheapest, order])))

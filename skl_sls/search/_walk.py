@@ -58,7 +58,7 @@ class Walk:
         )
 
     def run(self, max_idle: int | None = None) -> str:
-        """Walk, and return why the search ended: at the latest, ``max_idle`` steps in vain."""
+        """Walk, and return why it ended. ``max_idle`` limits the steps that reach nothing new."""
         steps, rng = self.steps, self.rng
         if self._only_greedy:
             # Without noise or restarts only ties and the sampling of neighbours lead anywhere new.
@@ -85,7 +85,7 @@ class Walk:
             self._jump_at_random(self.space.draw_weight(self.init, self.rng), "start")
         else:
             self.jump(self.init, "start")
-        # Some estimators fail on small subsets and some on large ones, so try sizes of any order.
+        # Some estimators fail on small subsets and some on large ones, so draw log-uniform sizes.
         low, high = np.log1p([self.space.min_weight, self.space.max_weight + 1])
         while np.isnan(self.gate.history.rows["score"]).all():
             if len(self.gate.history) >= _FAILED_STARTS:
@@ -96,7 +96,7 @@ class Walk:
             self.mask, self.value = self.gate.best, self.gate.best_value
 
     def restart(self) -> None:
-        """Begin again from the filter."""
+        """Begin again as ``init`` says: at random, or near the best subset."""
         if isinstance(self.init, float):
             weight = self.space.draw_weight(self.init, self.rng)
             self.nominal_cost += self.costs[weight]
@@ -132,7 +132,7 @@ class Walk:
         else:
             values = self.look(base, flips, "greedy")
         top = values.max()
-        # Among neighbours without a score, only a walk that has none itself has nothing to lose.
+        # Soft Greedy moves to a neighbour without a score only if the current subset has none.
         soft = self.steps.greedy == "soft" and (top > -np.inf or self.value == -np.inf)
         if top > self.value or soft:
             tied = (values == top).nonzero()[0]

@@ -17,12 +17,12 @@ from .ranking import Order, lead
 
 #: A score this many paired standard errors under another is clearly worse.
 _CLEAR = 2.0
-#: Under this share of the cost of all features, a size is not worth saving on.
+#: A size that costs less than this share of all features is always scored on every fold.
 _COSTLY_SHARE = 0.2
 
 
 class Rung(NamedTuple):
-    """The first ``size`` features of one ranking, which are others in each fold."""
+    """A point on the curve: the first ``size`` features of a ranking, as each fold makes it."""
 
     ranking: int
     size: int
@@ -91,7 +91,7 @@ class Curve:
     ) -> Rung:
         """Score a subset for each of the first folds.
 
-        Unless those are all, its difference to ``anchor`` on them is added to the anchor's score.
+        If that leaves folds out, the score is the anchor's plus the difference on the folds used.
         """
         learns = self.orders[ranking][0].discount is not None
         results = score_folds(evaluator, masks, importances=learns)
@@ -131,8 +131,8 @@ def score_folds(
 def descend(job: Job, curve: Curve, evaluator: Evaluator) -> Iterator[Curve]:
     """Yield the curve after each further size, from all the features down.
 
-    Once a ranking's score has clearly fallen, and while its sizes are costly, it is followed on
-    one fold and at every other size, unless it recovers there.
+    Once a ranking's score has clearly fallen, its costly sizes get only one fold, and every other
+    size is skipped. If the score recovers on that fold, it gets all the folds again.
     """
     space, rankings = curve.space, range(len(curve.orders))
     for ranking in rankings:

@@ -17,7 +17,7 @@ TIE = 1e-8
 
 @dataclass(frozen=True)
 class Estimate:
-    """A score with its residuals, whose length is its standard error.
+    """A score with a vector of residuals, whose norm is its standard error.
 
     The residuals of a difference are the differences of the residuals, so its error is paired.
     """
@@ -42,7 +42,7 @@ class Estimate:
 
 
 def residuals(estimates: Sequence[Estimate]) -> Floats:
-    """Return a row for each estimate: by part if all have that, which tells far more than folds."""
+    """Return a row of residuals for each estimate: by part if all have them, or else by fold."""
     by_part = np.array([estimate.by_part for estimate in estimates])
     if np.isfinite(by_part).all():
         return by_part

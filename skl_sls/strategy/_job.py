@@ -43,7 +43,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Job:
-    """One fit's problem and settings. What follows depends on them and the scores, on no clock."""
+    """One fit's problem and settings. They and the scores decide each step; the clock does not."""
 
     problem: Problem
     features: FeatureMap

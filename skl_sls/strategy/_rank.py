@@ -40,9 +40,9 @@ def rank_on_all_rows(
     if orders[0].discount is None:
         return ranker.orders(rows)
     if curve.n_folds < max(len(curve.whole.results), 2):
-        return [order.bits for order in orders]  # The rows or the time are not worth it.
+        return [order.bits for order in orders]  # Rows abound, or time is short: use the folds'.
     sizes = sorted({rung.size for rung in curve.rungs if rung.size > 1}, reverse=True)
-    # The folds' merits make up for longer steps, unless a tight limit makes each place count.
+    # The folds' order is a good start, so every other size will do, unless a limit binds.
     sizes = sizes[:: 1 if job.binds(size) else 2]
     # Only the importances are wanted, so the user's scorer is not asked about training rows.
     unscored = replace(

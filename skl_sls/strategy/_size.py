@@ -11,16 +11,16 @@ from ._errors import NEGLIGIBLE, TIE, residuals
 from ._job import Settings
 from .ranking import HANDLING
 
-#: A size counts for its score less this many paired standard errors against the largest allowed
-#: size, so that doubt keeps columns. With 0, one table in six lost 0.75 points against all columns;
-#: from 1 to 1.5 one in twenty did, and the subsets were a tenth to a quarter larger.
+#: A size's score is lowered by this many paired standard errors against the largest allowed size,
+#: so that columns stay when in doubt. Less loses score against all columns, and more keeps noise.
 _CAUTION = 1.25
-#: The chosen size may count for this many paired standard errors less than the best, but never for
-#: more than this share of the curve's span less.
+#: The chosen size may be this many paired standard errors below the best, but never more than this
+#: share of the curve's span.
 _SLACK, _MAX_LOSS = 1.5, 0.015
 #: A drop of this share of the span, from one size to the next, is worth a look in between.
 _CLIFF = 0.07
-#: Five like folds spread by over twice what their rows account for once in 300 times.
+#: Folds are uneven if their scores spread this many times as much as their rows explain. By chance,
+#: five folds do that once in 300 times.
 _UNEVEN = 2.0
 _DRAWS = 200
 
@@ -41,7 +41,7 @@ def optimism(curve: Curve, settings: Settings, seed: int) -> float:
     rungs = _by_expense(curve, settings)
     spread = residuals([rung.estimate for rung in rungs])
     draws = np.random.default_rng(seed).standard_normal((_DRAWS, spread.shape[1]))
-    # Luck that all rungs share moves no choice.
+    # Luck that all rungs share does not change the choice.
     luck = np.vstack([draws, -draws]) @ (spread - spread.mean(axis=0)).T
     picks = _rule(rungs, [rung.score for rung in rungs] + luck, curve, settings)
     return max(float(luck[np.arange(len(luck)), picks].mean()), 0.0)
@@ -105,7 +105,7 @@ def _by_expense(curve: Curve, settings: Settings) -> list[Rung]:
     prices = curve.space.prices
     handling = HANDLING * prices.amounts.sum() / curve.space.n_bits if prices else 0.0
     handling *= settings.tolerance is None  # A tolerance asks for the very cheapest.
-    # A size that is past the fall, and has had one fold only, can suit nothing but a tolerance.
+    # A size that got only one fold has clearly lost score, so only a tolerance can choose it.
     return sorted(
         (one for one in curve.allowed() if curve.is_whole(one) or settings.tolerance is not None),
         key=lambda rung: (rung.price + handling * rung.size, rung.size, -rung.score),
@@ -122,8 +122,8 @@ def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -
     tight = automatic and max(rung.score for rung in rungs) < whole.score - NEGLIGIBLE * whole.error
     if automatic:
         doubts = paired[max(range(len(rungs)), key=lambda i: (rungs[i].size, rungs[i].score))]
-        # A model such as a single tree changes with any column, and then all columns are no surer
-        # than some.
+        # The largest size gets the least doubt of any other, not none: a model such as a single
+        # tree changes with any column, so it is no surer with all of them.
         least = doubts[doubts > 0].min() if doubts.any() and not tight else 0
         scores = scores - _CAUTION * np.maximum(doubts, least)
     elif settings.tolerance is None:

@@ -21,7 +21,7 @@ class RowCost(NamedTuple):
     """The seconds for one fold with all columns: a fixed part, and a power of the rows."""
 
     fixed: float
-    #: The rest, for so many ``rows``.
+    #: The part that grows, as measured on this many ``rows``.
     seconds: float
     rows: int
     exponent: float
@@ -67,7 +67,7 @@ def probe(job: Job, max_time: float, open_evaluator: OpenEvaluator) -> RowCost |
     # A model that compares rows grows by the square, even where few rows do not show it yet.
     growth = np.log(times[-1] / times[-2]) / np.log(_GROWTH)
     exponent = float(np.clip(growth, 1 + job.preset.pairwise, 3))
-    # Two timings give the fixed part. They are noisy, and too large a one would promise too much.
+    # Two noisy timings give the fixed part. It is capped, as too large a one understates growth.
     rest = max((times[-1] - times[-2]) / (1 - _GROWTH**-exponent), times[-1] / 2)
     return RowCost(max(times[-1] - rest, 0), rest, rows, exponent)
 

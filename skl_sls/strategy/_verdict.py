@@ -22,7 +22,7 @@ _NESTED_FOLDS = 5
 class Trial(NamedTuple):
     """How the walk did when it was repeated without each fold's test rows."""
 
-    #: Over the starts, on those test rows.
+    #: What the walks gained over their starts, on those test rows.
     gain: Estimate
     #: The same, less the change in the penalty.
     worth: float

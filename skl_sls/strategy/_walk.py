@@ -36,9 +36,9 @@ _PENALTY = 0.5
 #: The budget is this many times as large where the curve leaves more to the walk: under a limit
 #: that binds, for the top cross-validated score, or with no curve at all.
 _THOROUGH = 4
-#: A search for the top cross-validated score sees all of a space this small, if it can afford to.
+#: A search for the top cross-validated score tries every subset of a space this small, if it can.
 _SMALL_SPACE = 4096
-#: After so many steps among known subsets, the rest of such a space is scored in turn.
+#: After this many steps that meet only known subsets, the rest of such a space is scored in turn.
 _IDLE_STEPS = 200
 
 
@@ -112,7 +112,7 @@ def plan_walk(
 
 
 def uses_default_budget(job: Job, budget: Budget) -> bool:
-    """Tell whether ``max_evals="auto"`` holds; it steps aside for ``max_time`` and ``patience``."""
+    """Tell whether ``max_evals="auto"`` holds: ``max_time`` or ``patience`` replaces it."""
     return job.settings.max_evals == "auto" and budget.max_time is None and budget.patience is None
 
 
@@ -191,7 +191,7 @@ def walk(
         return Walk(*common, UniformProposals(plan.space), *rest).run()
     ranked = RankedProposals(plan.space, order.argsort(), job.costs)
     guided = GuidedWalk(*common, ranked, *rest, guidance=plan.guidance)
-    # With the default budget, as many steps in vain as it allows in all show that it is over.
+    # Under the default budget, ``settle`` also limits the steps that reach no new subset.
     if plan.guidance.settle or not plan.steps.restart_prob or plan.space.size > _SMALL_SPACE:
         return guided.run(plan.guidance.settle)
     # Its restarts would find the last subsets of a small space, but only after a long time.

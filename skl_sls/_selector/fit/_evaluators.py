@@ -42,7 +42,7 @@ class Evaluators:
         """Give an evaluator; a ``real`` one refits the estimator, for a few subsets."""
         job = self.job
         with self._plain(tag, problem, real) as plain:
-            # In cross-validations with all features, for a fold that has all features.
+            # The work of one fold with all features, counted in whole cross-validations.
             rows = np.mean([len(train) for train, _ in problem.folds])
             unit = rows / sum(len(train) for train, _ in job.problem.folds)
             unit /= 1 if plain.refits else job.preset.speed
@@ -51,7 +51,7 @@ class Evaluators:
                 self.display.advance(unit * n_folds * job.share(int(mask.sum())))
 
             recorded = self.journal.recording(tag, plain, problem.folds)
-            # Single folds cannot vouch for a timeout, or a pooled score, which is for all together.
+            # A timeout or a pooled score is for all folds together, so single folds are not reused.
             n_folds = len(problem.folds) * (self.eval_timeout is None and not problem.pooled)
             yield _Remembering(recorded, done, n_folds)
 

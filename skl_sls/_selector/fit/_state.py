@@ -22,7 +22,7 @@ class State:
     whole: Rung
     all_features_score: float
     curve: Curve | None = None
-    #: What the start is chosen from: the curve, or its like within a price limit.
+    #: What the start is chosen from: the curve, or a second one that keeps within a price limit.
     options: Curve | None = None
     #: The rankings, on all rows.
     orders: list[Indices] | None = None
@@ -30,13 +30,13 @@ class State:
     gate: Gate | None = None
     #: How many of the history's first rows, after the start, only fill the front.
     n_front: int = 0
-    #: What the real estimator takes for the start.
+    #: How long the real estimator takes to score the start.
     check_seconds: float = 0.0
     reason: str = ""
     #: The result's row in the history, and what it is expected to gain over the start.
     row: int = -1
     gain: float = 0.0
-    #: What the walk found in each fold, if that was its evidence.
+    #: What the walk found when repeated in each fold, if that is why it replaced the start.
     fold_subsets: list[Mask] | None = None
     #: What all rows add to the score of the sample that was searched.
     shift: float = 0.0
@@ -112,7 +112,7 @@ class State:
             ]
             if self.fold_subsets:
                 folds = [_first(mask, o) for mask, o in zip(self.fold_subsets, folds, strict=False)]
-            if row > 0:  # What a subset scores on the rows that chose it, it will hardly pass.
+            if row > 0:  # A subset will hardly do better on new rows than on those that chose it.
                 unseen = min(unseen, max(self.history.rows["score"][row], chosen.score))
             if bits.all():
                 unseen = self.all_features_score

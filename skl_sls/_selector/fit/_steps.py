@@ -18,7 +18,7 @@ from ._evaluators import Evaluators
 from ._state import State
 from ._timed import Schedule, on_all_rows, schedule, warn_if_late
 
-# With ties that the real estimator breaks in its own way, its favourite may lie a few rows down.
+# The real estimator may break ties otherwise, so up to this many of the best subsets are rescored.
 _MAX_CONFIRMED = 5
 
 Steps = Generator[State, None, State]
@@ -31,7 +31,7 @@ class Disagreement(Exception):
 class _Scorers(NamedTuple):
     """The evaluators that stay open for the whole fit. Often they are one and the same."""
 
-    #: For the walk, and one that refits the estimator on the same folds.
+    #: ``main`` scores the walk's subsets. ``real`` refits the estimator on the same folds.
     main: Evaluator
     real: Evaluator
     #: For the curve, on the folds of ``judged``: the user's, unless they are too small.
@@ -205,7 +205,7 @@ def _judge_walk(
     forced = job.maximises_score or state.reason in ("target_score", "callback")
     if start is None or row == 0 or gate.history.rows["failure"][0] or (forced and not chosen):
         return replace(state, row=row)
-    # What the best subset may lose for being cheaper: what the tolerance has left, or its saving.
+    # A cheaper subset may score this much less: its saving in penalty, or the tolerance left over.
     spare = max(float(gate.charges(0) - gate.charges(row)), 0) * bool(job.space.prices)
     if job.settings.tolerance is not None and chosen:
         spare = max(chosen.score - state.whole.score + job.settings.tolerance, 0)

@@ -13,8 +13,8 @@ from ...strategy import Job, RowCost
 from ._evaluators import Evaluators
 from ._state import State
 
-#: The share of the time for which the steps up to the start are planned on a sample of the rows,
-#: and the share after which they are cut short.
+#: Shares of ``max_time``. A sample of the rows is sized so that the steps before the walk take the
+#: first, and those steps are cut short at the second.
 _PLANNED, _LATE = 0.5, 0.75
 #: The share of the walk's time that is kept for repeating it in the folds.
 _TRIALS = 0.1

@@ -112,7 +112,7 @@ class Ranker:
         X = self._problem.X
         X = take_rows(X, rows) if len(rows) < X.shape[0] else X
         X = take_columns(X, self._columns) if len(self._columns) < X.shape[1] else X
-        # The models that we solve ourselves take no gaps, so theirs are imputed.
+        # Accelerated models see only imputed gaps, so their ranking does too.
         by_forest = not (self._job.preset.solved or callable(self._job.settings.init))
         return as_numeric(X, gaps_apart=by_forest and self._job.preset.evidence != "linear")
 
