@@ -93,7 +93,8 @@ def _fit_curve(weights: NDArray[np.int64], seconds: Seconds) -> CurvedCost:
     for power in POWERS:
         terms = np.column_stack([w**power, w, np.ones_like(w)])
         scale = terms.max(axis=0)
-        factors, error = nnls(terms / scale, seconds)
+        factors = nnls(terms / scale, seconds)[0]
+        error = np.linalg.norm(terms / scale @ factors - seconds)  # SciPy 1.15 misreports it.
         factors[factors < 1e-9 * factors.max()] = 0  # The solver's rounding error.
         gamma, alpha, beta = (factors / scale).tolist()
         fits.append((error, CurvedCost(gamma, power, alpha, beta)))

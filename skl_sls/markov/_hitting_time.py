@@ -66,8 +66,9 @@ def hitting_time(
     >>> from skl_sls.cost import LinearCost
     >>> from skl_sls.markov import CosineTrap
     >>> trap = CosineTrap(14, difficulty=6, optimum_weight=5)
-    >>> hitting_time(trap, LinearCost(), noise_prob=[0, 0.4], restart_prob=0, greedy="strict")[0]
-    np.float64(inf)
+    >>> steps = {"noise_prob": [0, 0.4], "restart_prob": 0, "greedy": "strict"}
+    >>> float(hitting_time(trap, LinearCost(), **steps)[0])
+    inf
     """
     settings = np.broadcast_arrays(
         check_probabilities("noise_prob", noise_prob),

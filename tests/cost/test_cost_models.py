@@ -39,7 +39,8 @@ def test_a_negative_cost_is_refused():
 @given(st.lists(st.tuples(st.integers(1, 5000), st.integers(0, 10**6)), min_size=1, max_size=12))
 def test_the_fit_is_as_good_as_scipys_non_negative_least_squares(points):
     weights, seconds = (np.array(points) * [1, 1e-4]).T
-    reference = nnls(np.column_stack([weights, np.ones_like(weights)]), seconds)[1]
+    terms = np.column_stack([weights, np.ones_like(weights)])
+    reference = np.linalg.norm(terms @ nnls(terms, seconds)[0] - seconds)
     error = np.linalg.norm(fit_linear(weights, seconds)(weights) - seconds)
     assert error == pytest.approx(reference, abs=1e-9)
 

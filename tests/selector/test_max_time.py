@@ -67,3 +67,11 @@ def test_a_model_too_slow_for_the_first_probe_is_not_probed_further(timed):
     with pytest.warns(UserWarning, match="may overrun"):
         _, seconds = timed(lambda n, w: 0.003 * n, max_time=1, rows=slice(4000))
     assert seconds < 1.5
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_search_on_a_sample_reports_scores_from_all_rows_if_there_is_time(timed):
+    selector, seconds = timed(lambda n, w: n / 24_000, max_time=25)
+    assert seconds <= 30
+    assert selector.front_["spread"].eq(0).all()  # It had one fold.
+    assert selector.all_features_score_ == pytest.approx(cross_val_score(Ridge(), X, y).mean())

@@ -42,7 +42,7 @@ class Schedule:
 
     def curve_is_late(self) -> bool:
         """Tell whether the curve must end, for the start to be scored in time."""
-        return self.budget.elapsed() > _LATE * self.max_time - 2 * self.whole_seconds
+        return self.budget.elapsed() > _LATE * (self.max_time - 2 * self.whole_seconds)
 
     @property
     def limit(self) -> Budget:
@@ -74,9 +74,12 @@ def schedule(job: Job, budget: Budget, evaluators: Evaluators) -> tuple[Job, Sch
         return job, Schedule(budget)
     few = replace(job, problem=strategy.sample(job.problem, cost.rows, job.seed))
     n_folds = len(few.problem.folds)
-    count = cost.rows_for(_PLANNED * max_time / n_folds / strategy.work_to_start(few, refits))
+    # The selection and all features are to be scored on all rows, if that leaves time to search.
+    fits = 2 * seconds <= _PLANNED * max_time
+    planned = _PLANNED * (max_time - 2 * seconds * fits)
+    count = cost.rows_for(planned / n_folds / strategy.work_to_start(few, refits))
     few = replace(job, problem=strategy.sample(job.problem, count, job.seed))
-    count, fits = few.problem.X.shape[0], seconds <= (_LATE - _PLANNED) / 2 * max_time
+    count = few.problem.X.shape[0]
     least = cost.at(count) * n_folds * strategy.work_to_start(few, refits)
     text = (
         f"For max_time={max_time:g}, the search uses {count:,} of the {n_rows:,} rows and "

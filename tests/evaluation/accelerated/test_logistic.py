@@ -115,7 +115,7 @@ def test_a_run_that_rounding_steers_is_unsure():
     X, y = load_breast_cancer(return_X_y=True)
     family, _ = build(LogisticRegression(max_iter=300), X, y, 100)
     family.move(np.ones(30, bool))
-    assert family.predict(np.arange(8)).unsure.mean() > 0.5
+    assert family.predict(np.arange(30)).unsure.mean() > 0.5
 
 
 def test_labels_differ_only_on_undecided_rows(make_table):
