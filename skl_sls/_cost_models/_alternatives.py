@@ -86,15 +86,16 @@ def _formula(terms: list[tuple[float, str]]) -> str:
 
 
 def _fit_curve(weights: NDArray[np.int64], seconds: Seconds) -> CurvedCost:
-    from scipy.optimize import nnls  # Too slow to import for every search.
+    from scipy.optimize import lsq_linear  # Too slow to import for every search.
 
-    w = weights.astype(float)
+    w, unit = weights.astype(float), seconds.max() or 1
     fits = []
     for power in POWERS:
         terms = np.column_stack([w**power, w, np.ones_like(w)])
         scale = terms.max(axis=0)
-        factors = nnls(terms / scale, seconds)[0]
-        error = np.linalg.norm(terms / scale @ factors - seconds)  # SciPy 1.15 misreports it.
+        # nnls fails, or errs, on some timings in SciPy 1.12 to 1.15.
+        found = lsq_linear(terms / scale, seconds / unit, (0, np.inf), "bvls", tol=1e-14)
+        factors, error = found.x * unit, found.cost
         factors[factors < 1e-9 * factors.max()] = 0  # The solver's rounding error.
         gamma, alpha, beta = (factors / scale).tolist()
         fits.append((error, CurvedCost(gamma, power, alpha, beta)))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 
 from skl_sls._cost_models._fit import fit_linear
 from skl_sls._cost_models._models import cost_table
@@ -40,7 +40,7 @@ def test_a_negative_cost_is_refused():
 def test_the_fit_is_as_good_as_scipys_non_negative_least_squares(points):
     weights, seconds = (np.array(points) * [1, 1e-4]).T
     terms = np.column_stack([weights, np.ones_like(weights)])
-    reference = np.linalg.norm(terms @ nnls(terms, seconds)[0] - seconds)
+    reference = np.linalg.norm(terms @ lsq_linear(terms, seconds, (0, np.inf), "bvls").x - seconds)
     error = np.linalg.norm(fit_linear(weights, seconds)(weights) - seconds)
     assert error == pytest.approx(reference, abs=1e-9)
 
