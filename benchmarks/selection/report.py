@@ -28,6 +28,17 @@ NAMES = {
     "abess": "abess",
     "forward": "Forward selection",
 }
+MODELS = {
+    "lightgbm": "LightGBM",
+    "xgboost": "XGBoost",
+    "catboost": "CatBoost",
+    "forest": "Random forest",
+    "hist": "HistGradientBoosting",
+    "linear": "Linear",
+    "nb": "Naive Bayes",
+    "knn": "Nearest neighbours",
+    "tree": "One tree",
+}
 #: A table has lost against all columns from this many points.
 LOSS = 0.75
 
@@ -54,30 +65,32 @@ def lead(points):
 
 
 def comparison(results):
-    for model, method in results.index.droplevel(["table", "split"]).unique():
+    pairs = results.index.droplevel(["table", "split"]).unique()
+    for model, method in sorted(pairs, key=lambda pair: list(MODELS).index(pair[0])):
         name, _, size = method.partition("@")
         if name not in NAMES or name == "ours":
             continue
         ours, peer = against(results, model, method)
         points = 100 * by_table(ours["score"] - peer["score"])
-        aside = points.index.isin(tables.SMALL_ASIDE if model in cases.SIMPLE else tables.ASIDE)
+        names = tables.SMALL_ASIDE if model in cases.SIMPLE else tables.ASIDE
+        aside, ratios = points.index.isin(names), (ours / peer)[ours.index.isin(names, "table")]
         yield {
-            "Model": model,
+            "Model": MODELS[model],
             "Against": NAMES[name] + (f", {size} columns" if size else ""),
             "Lead, set aside": lead(points[aside]),
             "Lead, tuning": lead(points[~aside]),
-            "Columns": f"{(ours['columns'] / peer['columns']).pipe(geometric):.2f}",
-            "Time": f"{(ours['seconds'] / peer['seconds']).pipe(geometric):.2f}".replace("nan", ""),
+            "Columns": f"{geometric(ratios['columns']):.2f}",
+            "Time": f"{geometric(ratios['seconds']):.2f}".replace("nan", ""),
         }
 
 
 def honesty(results):
-    for model in results.index.unique("model"):
+    for model in sorted(results.index.unique("model"), key=list(MODELS).index):
         ours, whole = against(results, model, "all")
         points = 100 * by_table(ours["score"] - whole["score"])
         lost = points[points < -LOSS].sort_values()
         yield {
-            "Model": model,
+            "Model": MODELS[model],
             "unseen_score_": f"{100 * by_table(ours['unseen_score'] - ours['score']).mean():+.1f}",
             "best_score_": f"{100 * by_table(ours['best_score'] - ours['score']).mean():+.1f}",
             "Tables": len(points),
@@ -105,12 +118,14 @@ def draw(results, path):
             points = 100 * (wide["score"][method] - wide["score"]["all"]).mean()
             ax.plot(cvs, points, "o", ms=8, color="C3" if method == "ours" else "C0")
             label = f"{NAMES[method]}\n{share:.0%} of columns" if method != "all" else NAMES[method]
-            options = {"textcoords": "offset points", "ha": "center", "va": "top", "fontsize": 8}
-            ax.annotate(label, (cvs, points), (0, -7), **options)
-        title = "LightGBM" if model == "lightgbm" else "Logistic and ridge regression"
+            above = method in ("ours", "kbest")
+            options = {"textcoords": "offset points", "ha": "center", "fontsize": 8}
+            options["va"] = "bottom" if above else "top"
+            ax.annotate(label, (cvs, points), (0, 7 if above else -7), **options)
+        title = "LightGBM" if model == "lightgbm" else "Linear models"
         ax.set(xscale="log", title=f"{title}, {len(wide)} tables set aside")
         ax.set(xlabel="Time, in cross-validations", ylabel="Held-out points over all columns")
-        ax.margins(0.2, 0.3)
+        ax.margins(0.25, 0.35)
         ax.grid(alpha=0.3)
     figure.savefig(path, dpi=100)
 
