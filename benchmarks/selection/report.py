@@ -119,7 +119,8 @@ def draw(results, path):
             ax.plot(cvs, points, "o", ms=8, color="C3" if method == "ours" else "C0")
             label = f"{NAMES[method]}\n{share:.0%} of columns" if method != "all" else NAMES[method]
             above = method in ("ours", "kbest")
-            options = {"textcoords": "offset points", "ha": "center", "fontsize": 8}
+            options = {"textcoords": "offset points", "fontsize": 8}
+            options["ha"] = "right" if method == "ours" else "center"
             options["va"] = "bottom" if above else "top"
             ax.annotate(label, (cvs, points), (0, 7 if above else -7), **options)
         title = "LightGBM" if model == "lightgbm" else "Linear models"
