@@ -59,8 +59,8 @@ def refine(
             yield (curve := curve.with_size(evaluator, chosen.ranking, chosen.size))
             continue
         others = [rung for rung in curve.rungs if rung.ranking == chosen.ranking]
-        others = sorted((r for r in others if r.size >= curve.space.min_weight), key=_size_of)
-        below = [rung for rung in others if rung.size < chosen.size][-1:]
+        others.sort(key=lambda rung: rung.size)
+        below = [rung for rung in others if curve.space.min_weight <= rung.size < chosen.size][-1:]
         above = [rung for rung in others if chosen.size < rung.size <= curve.space.max_weight][:1]
         if frugal:
             above = []
@@ -94,10 +94,6 @@ def is_borne_out(curve: Curve, chosen: Rung, evaluator: Evaluator, start: Mask) 
 def _is_cliff(lower: Rung, upper: Rung, span: float) -> bool:
     loss = upper.score - lower.score
     return lower.clearly_under(upper) and loss > _CLIFF * span
-
-
-def _size_of(rung: Rung) -> int:
-    return rung.size
 
 
 def _by_expense(curve: Curve, settings: Settings) -> list[Rung]:

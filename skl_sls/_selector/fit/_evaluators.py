@@ -67,8 +67,9 @@ class Evaluators:
                     self.display.say(f"Not accelerated: {reason}.")
         if real and self.accelerate and self.job.preset.solved:
             n_jobs = 1  # A few fits of such a model would not repay starting workers.
-        options = {"n_jobs": n_jobs, "eval_timeout": self.eval_timeout}
-        return open_evaluator(problem, features, accelerated=False, **options)  # type: ignore[arg-type]
+        return open_evaluator(
+            problem, features, accelerated=False, n_jobs=n_jobs, eval_timeout=self.eval_timeout
+        )
 
 
 class _Remembering:
@@ -91,7 +92,7 @@ class _Remembering:
         self, base: Mask, flips: Indices, racing_threshold: Floats | None = None
     ) -> Batches:
         itself = len(flips) == 1 and flips[0] == NO_FLIP and racing_threshold is None
-        key = np.packbits(base).tobytes() if itself else b""
+        key = _key(base) if itself else b""
         if key in self._recent:
             yield self._recent[key]
             return
@@ -108,11 +109,7 @@ class _Remembering:
                 yield batch
 
     def score_each(self, requests: Sequence[Request]) -> FoldResults:
-        known = [self._of(request.mask).get(request.fold) for request in requests]
-        known = [
-            None if result and request.importances and result.importances is None else result
-            for request, result in zip(requests, known, strict=True)
-        ]
+        known = list(map(self._answer, requests))
         new = [request for request, result in zip(requests, known, strict=True) if result is None]
         with closing(self._evaluator.score_each(new)) as results:
             for request, result in zip(requests, known, strict=True):
@@ -120,9 +117,13 @@ class _Remembering:
                     result = next(results)
                     self._done(request.mask, 1)
                     if self._n_folds:
-                        key = np.packbits(request.mask).tobytes()
-                        self._known.setdefault(key, {})[request.fold] = result
+                        self._known.setdefault(_key(request.mask), {})[request.fold] = result
                 yield result
 
-    def _of(self, mask: Mask) -> dict[int, FoldResult]:
-        return self._known.get(np.packbits(mask).tobytes(), {})
+    def _answer(self, request: Request) -> FoldResult | None:
+        result = self._known.get(_key(request.mask), {}).get(request.fold)
+        return None if result and request.importances and result.importances is None else result
+
+
+def _key(mask: Mask) -> bytes:
+    return np.packbits(mask).tobytes()

@@ -53,8 +53,8 @@ class State:
 
     def order(self) -> Indices:
         """Return all bits in the order of the start's ranking."""
-        first = self._allowed_orders[self.chosen.ranking if self.chosen else 0]
-        return lead(self._orders[self.chosen.ranking if self.chosen else 0], first)
+        ranking = self.chosen.ranking if self.chosen else 0
+        return lead(self._orders[ranking], self._allowed_orders[ranking])
 
     def start(self) -> Mask:
         """Return the chosen size's subset; failing that, the largest or the smallest allowed."""
