@@ -14,10 +14,12 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from benchmarks.selection import tables
 
-TREES = ("lightgbm", "xgboost", "catboost", "forest", "hist")
+TREES = ("lightgbm", "lightgbm-default", "xgboost", "xgboost-default", "catboost", "forest", "hist")
 SIMPLE = ("nb", "knn", "tree")
 MODELS = (*TREES, "linear", *SIMPLE)
 N_TREES = 60
+#: A table whose name has this ending gets so many useless columns appended.
+WITH_PROBES, N_PROBES = "+probes", 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Case:
     X_test: np.ndarray
     y_test: np.ndarray
     split: int
+    #: How many of the last columns are probes.
+    n_probes: int = 0
 
     @property
     def classifies(self):
@@ -44,15 +48,26 @@ class Case:
 
 def make(table, model, split, folder):
     """Return the case for a table's name, one of ``MODELS`` and the split's seed."""
+    n_probes, table = N_PROBES * table.endswith(WITH_PROBES), table.removesuffix(WITH_PROBES)
     X, y, regression = tables.read(table, folder)
     sizes = (3000, 10_000) if model in TREES else (400, 3000) if model in SIMPLE else (1000, 10_000)
     train, test = tables.split(table, folder, y, regression, split, *sizes)
     encoder = _encoder(model)
     X_train = np.ascontiguousarray(encoder.fit_transform(X.iloc[train]), dtype=float)
     X_test = np.ascontiguousarray(encoder.transform(X.iloc[test]), dtype=float)
+    X_train, X_test = _with_probes(X_train, X_test, n_probes, np.random.default_rng(split))
     ranked = y.max() == 1 and model not in SIMPLE
     scoring = "r2" if regression else "roc_auc" if ranked else "accuracy"
-    return Case(estimator(model, regression), scoring, X_train, y[train], X_test, y[test], split)
+    data = X_train, y[train], X_test, y[test]
+    return Case(estimator(model, regression), scoring, *data, split, n_probes)
+
+
+def _with_probes(X_train, X_test, count, rng):
+    """Append columns that say nothing: half are normal noise, and half shuffled real columns."""
+    X = np.vstack([X_train, X_test])
+    shuffled = rng.permuted(X[:, rng.integers(X.shape[1], size=count // 2)], axis=0)
+    X = np.hstack([X, rng.normal(size=(len(X), count // 2)), shuffled])
+    return np.split(np.ascontiguousarray(X), [len(X_train)])
 
 
 def _encoder(model):
@@ -71,6 +86,9 @@ def estimator(model, regression):
     """Return one of ``MODELS``, seeded and on one thread."""
     kind = "Regressor" if regression else "Classifier"
     common = {"n_estimators": N_TREES, "n_jobs": 1, "random_state": 0}
+    if model.endswith("-default"):
+        model = model.removesuffix("-default")
+        del common["n_estimators"]
     if model == "lightgbm":
         import lightgbm
 

@@ -85,6 +85,16 @@ def boruta(case):
     return search.ranking_ <= max(2, search.ranking_.min())
 
 
+def powershap(case):
+    """The columns whose SHAP values beat a random column's; the best one if none does."""
+    from powershap import PowerShap
+
+    search = PowerShap(clone(case.estimator), automatic=True, show_progress=False)
+    search.fit(pd.DataFrame(case.X).add_prefix("x"), pd.Series(case.y))
+    kept = search.get_support()
+    return kept if kept.any() else [search._p_values.argmin()]
+
+
 def kbest(case):
     """The top k by F-test, ranked inside each fold, with k tuned over a log grid."""
     sizes = np.unique(np.geomspace(1, case.X.shape[1], 22).round().astype(int))
@@ -146,5 +156,5 @@ def forward(case):
 METHODS = {
     "all": all_columns,
     **{f.__name__: f for f in (ours, reselect, rfecv, gain, catboost, shap_rfecv, boruta)},
-    **{f.__name__: f for f in (kbest, lasso, abess, forward)},
+    **{f.__name__: f for f in (powershap, kbest, lasso, abess, forward)},
 }

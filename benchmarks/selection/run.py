@@ -17,7 +17,7 @@ from benchmarks.selection.methods import METHODS
 
 RESULTS = Path(__file__).with_name("results.csv")
 KEY = ["model", "table", "split", "method"]
-FIGURES = ["score", "columns", "width", "seconds", "unseen_score", "best_score"]
+FIGURES = ["score", "columns", "width", "seconds", "unseen_score", "best_score", "probes"]
 
 
 def read(path):
@@ -36,9 +36,9 @@ def measure(method, case):
     mask = np.zeros(case.X.shape[1], dtype=bool)
     mask[getattr(choice, "support_", choice)] = True
     own = [getattr(choice, name, np.nan) for name in ("unseen_score_", "best_score_")]
-    return dict(
-        zip(FIGURES, [case.held_out(mask), mask.sum(), len(mask), seconds, *own], strict=True)
-    )
+    probes = mask[-case.n_probes :].sum() if case.n_probes else np.nan
+    figures = [case.held_out(mask), mask.sum(), len(mask), seconds, *own, probes]
+    return dict(zip(FIGURES, figures, strict=True))
 
 
 def main():
@@ -48,11 +48,13 @@ def main():
     parser.add_argument("methods", nargs="+")
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--splits", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--probes", action="store_true", help="append useless columns")
     parser.add_argument("--redo", action="store_true", help="supersede the stored results")
     parser.add_argument("--timed", action="store_true", help="keep the times: the machine is idle")
     parser.add_argument("--results", type=Path, default=RESULTS)
     args = parser.parse_args()
     names = args.tables or (tables.SMALL if args.model in cases.SIMPLE else tables.TABLES)
+    names = [name + cases.WITH_PROBES * args.probes for name in names]
     stored = read(args.results).index
     if args.timed:
         # Imports and the loading of kernels are paid once a process, not once a fit.
