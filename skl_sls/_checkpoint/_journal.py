@@ -57,6 +57,9 @@ class Journal:
         """Return the JSON value that the first run computed under this name."""
         return compute()
 
+    def recall(self, name: str) -> Any:
+        """Return what has been remembered under this name, or None."""
+
     def discard(self) -> None:
         """Remove a journal that this run began, so that it will not refuse a corrected call."""
 
@@ -136,6 +139,9 @@ class FileJournal(Journal):
             self._file.write(encode({"note": name, "value": value}))
             self._notes[name] = json.loads(json.dumps(value))
         return self._notes[name]
+
+    def recall(self, name: str) -> Any:
+        return self._notes.get(name)
 
     def recording(
         self, tag: str, evaluator: Evaluator, folds: list[Fold] | None = None

@@ -25,8 +25,8 @@ from ._fingerprint import digest
 
 Record = dict[str, Any]
 
-#: A `FoldResult`'s arrays. They are compressed, since most of a wide table's importances are 0.
-_ARRAYS = ("row_scores", "importances", "part_scores")
+#: A `FoldResult`'s arrays.
+_ARRAYS = ("row_scores", "part_scores")
 _MAX_SAMPLES = 5
 
 
@@ -71,8 +71,8 @@ def without_broken_pools(records: list[Record]) -> list[Record]:
 
 def encode_result(request: Request, result: FoldResult, pool: str) -> bytes:
     """Return the JSON fields for one fold's result."""
-    subset, fold, wanted = _request_key(request)
-    fields: Record = {"subset": subset, "fold": fold, "with_importances": wanted}
+    subset, fold = _request_key(request)
+    fields: Record = {"subset": subset, "fold": fold}
     fields["score"] = None if np.isnan(result.score) else float(result.score)
     fields["time"] = float(result.seconds)
     if pool:
@@ -127,8 +127,7 @@ class RecordedScores:
             if "base" in record:
                 self._add_batch(record)
             elif "failure" not in record or self._stands(record["failure"][0], record["time"]):
-                key = record["subset"], record["fold"], record["with_importances"]
-                self._results[*key, record.get("pool", "")] = record
+                self._results[record["subset"], record["fold"], record.get("pool", "")] = record
 
     def result(self, request: Request, pool: str) -> FoldResult | None:
         """Return the answer to a request, if there is one."""
@@ -253,9 +252,9 @@ def _complete(record: Record) -> Indices:
     return np.flatnonzero(np.isfinite(_fold_scores(record)).all(axis=1))
 
 
-def _request_key(request: Request) -> tuple[str, int, bool]:
+def _request_key(request: Request) -> tuple[str, int]:
     subset = _text(np.packbits(request.mask), "u1").decode()
-    return subset, int(request.fold), bool(request.importances)
+    return subset, int(request.fold)
 
 
 def _mask(text: str, n_bits: int) -> Mask:

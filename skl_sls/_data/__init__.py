@@ -11,6 +11,7 @@ from ._lookup import ColumnFinder
 from ._restrict import Present
 from ._settings import BOOSTERS, library
 from ._table import (
+    as_floats,
     as_numeric,
     as_table,
     column_kind,
@@ -40,6 +41,7 @@ __all__ = [
     "Layout",
     "Padding",
     "Present",
+    "as_floats",
     "as_numeric",
     "as_table",
     "clone",

@@ -1,7 +1,7 @@
 """What the search may choose: one bit for each free column or group of columns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -50,10 +50,9 @@ class FeatureMap:
         bits[self.bit_of[column_mask & (self.bit_of >= 0)]] = True
         return bits
 
-    def add_up(self, values: Floats, columns: Mask | Indices) -> Floats:
-        """Return the sum for each bit of ``values``, which belong to ``columns``."""
-        bits = self.bit_of[columns]
-        return np.bincount(bits[bits >= 0], values[bits >= 0], self.n_bits).astype(float)
+    def only(self, bits: Mask) -> "FeatureMap":
+        """Return the map in which the other bits stand for no column."""
+        return replace(self, bit_of=np.where(self.columns(bits), self.bit_of, _EXCLUDED))
 
     def reduce(self, per_column_scores: Floats) -> Floats:
         """Return each bit's best score; NaN only if all of its columns have that."""

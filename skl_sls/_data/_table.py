@@ -126,12 +126,11 @@ def is_tame(numbers: Any) -> bool:
     return low >= -FLOAT32_MAX and high <= FLOAT32_MAX
 
 
-def as_numeric(X: Any, *, gaps_apart: bool = False) -> Any:
+def as_numeric(X: Any) -> Any:
     """Return any table as finite floats, for rankings only: no score may depend on them.
 
     Text and categories become codes, dates become numbers, a gap becomes its column's median and
     an infinity its extreme. A clean float array is returned itself, and sparse stays sparse.
-    With ``gaps_apart`` a gap lies below all values, where a tree can split it off.
     """
     numbers = plain_numbers(X)
     if numbers is not None and is_tame(numbers):
@@ -142,7 +141,7 @@ def as_numeric(X: Any, *, gaps_apart: bool = False) -> Any:
         return X
     result = np.empty(X.shape, order="F")
     for position, column in enumerate(each_column(X)):
-        result[:, position] = _filled(_encoded(column), gaps_apart)
+        result[:, position] = _filled(as_floats(column))
     return result
 
 
@@ -168,7 +167,8 @@ def column_kind(column: pd.Series) -> str:
     return "number" if content in _NUMBERS else "time" if content in _TIMES else "unordered"
 
 
-def _encoded(column: pd.Series) -> Floats:
+def as_floats(column: pd.Series) -> Floats:
+    """Return numbers, the ranks of ordered values, or the codes of unordered ones."""
     kind = column_kind(column)
     if kind == "number":
         return column.to_numpy(dtype=float, na_value=np.nan)
@@ -182,12 +182,11 @@ def _encoded(column: pd.Series) -> Floats:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _filled(values: Floats, gaps_apart: bool) -> Floats:
+def _filled(values: Floats) -> Floats:
     finite = values[np.isfinite(values)]
     if not finite.size:
         return np.zeros_like(values)
     largest = np.abs(finite).max()
     if largest > FLOAT32_MAX:
         values, finite = values / largest, finite / largest
-    gap = finite.min() - (np.ptp(finite) or largest or 1) / 2 if gaps_apart else np.median(finite)
-    return np.nan_to_num(values, nan=gap, neginf=finite.min(), posinf=finite.max())
+    return np.nan_to_num(values, nan=np.median(finite), neginf=finite.min(), posinf=finite.max())

@@ -1,21 +1,13 @@
 """What a fit found beside its history, and the other subsets that can be chosen from that."""
 
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .._types import Floats, Indices, Mask
 from ..search import Space, mask_of
-
-
-class Choice(NamedTuple):
-    """A subset, and its score on unseen rows or NaN."""
-
-    bits: Mask
-    unseen_score: float
 
 
 @dataclass(frozen=True)
@@ -25,83 +17,73 @@ class Findings:
     #: The subset that the fit chose, and its row in the history, or -1 if it was never scored.
     bits: Mask
     row: int
-    unseen_score: float
     all_features_score: float
     #: All bits: the chosen ones, and then the others as they would join.
     order: Indices
-    #: Rows of size, score and error, by rising size.
+    #: Rows of size, score, error, loss and its error, by rising size.
     curve: Floats
-    #: Rows of ranking, size and score: the allowed subsets that were judged on unseen rows.
-    options: Floats
-    #: By ranking, the bits that join within the limits, and then -1.
-    orders: Indices
+    #: The allowed subsets that points of the curve stand for, as packed bits, best first.
+    subsets: NDArray[np.uint8]
+    #: For each of them, its score on unseen rows or NaN, and the least tolerance that it meets.
+    figures: Floats
     #: Each fold's own ``order``, made without its test rows.
     fold_orders: Indices
+    #: Whether the history's best subset of a size comes before the curve's.
+    by_front: bool
 
     def curve_frame(self, n_fixed: int) -> pd.DataFrame:
         """Return the curve as users see it; ``n_fixed`` counts the included features."""
-        sizes, scores, errors = self.curve.T
-        columns = {"n_features": sizes.astype(np.int64) + n_fixed, "score": scores, "error": errors}
-        return pd.DataFrame(columns)
+        frame = pd.DataFrame(self.curve[:, 1:], columns=["score", "error", "loss", "loss_error"])
+        frame.insert(0, "n_features", self.curve[:, 0].astype(np.int64) + n_fixed)
+        return frame
 
-    def on_curve(self, size: int) -> tuple[float, float]:
-        """Return the curve's score and error at any size; NaN outside its range."""
-        sizes, *figures = self.curve.T
-        if not sizes.size:
-            return np.nan, np.nan
-        place = np.log1p(size), np.log1p(sizes)
-        score, error = (float(np.interp(*place, one, np.nan, np.nan)) for one in figures)
-        return score, error
+    def unseen_score(self, bits: Mask) -> float:
+        """Return the score of the point that stands for this very subset, or NaN."""
+        same = (self.subsets == np.packbits(bits)).all(axis=1)
+        return float(np.append(self.figures[same, 0], np.nan)[0])
 
-    def loss(self, unseen_score: Any) -> Any:
-        """Return how far a score is below that of all features, on the same folds."""
-        return self.on_curve(len(self.bits))[0] - unseen_score
+    def is_poor(self, size: int, score: float) -> bool:
+        """Tell whether a score is over an error below the curve, at or between its sizes."""
+        sizes, scores, errors = self.curve.T[:3]
+        return bool(sizes.size) and score < np.interp(
+            np.log1p(size), np.log1p(sizes), scores - errors
+        )
 
-    def expected(self, bits: Mask, space: Space) -> float:
-        """Return the score to expect of a subset that is about the best of its size or price."""
-        if np.array_equal(bits, self.bits):
-            return self.unseen_score
-        if space.prices is None:
-            return self.on_curve(int(bits.sum()))[0]
-        price, options = space.prices.of, self._options()
-        same = (one for one in options if np.array_equal(one.bits, bits))
-        modest = (one for one in options if price(one.bits) <= price(bits))
-        return next(chain(same, modest), Choice(bits, np.nan)).unseen_score
+    def of_size(self, size: int) -> Mask | None:
+        """Return the curve's best subset of this size, if it has one."""
+        return next((bits for bits in self._masks() if bits.sum() == size), None)
 
-    def of_size(self, size: int, space: Space) -> Mask | None:
-        """Return the first bits of a ranking, if the price limit allows so many."""
-        for order in (space.fill(self.order), *(one[one >= 0] for one in self.orders)):
-            if len(order) >= size:
-                return mask_of(order[:size], space.n_bits)
-        return None
+    def top(self, size: int, space: Space) -> Mask | None:
+        """Return the first bits of the ranking, if the price limit allows so many."""
+        order = space.fill(self.order)
+        return mask_of(order[:size], space.n_bits) if len(order) >= size else None
 
-    def within(self, tolerance: float, space: Space) -> Choice:
-        """Return the cheapest, or smallest, subset that loses at most ``tolerance``."""
-        choices = [Choice(self.bits, self.unseen_score), *self._options()]
-        losses = self.loss(np.array([one.unseen_score for one in choices]))
+    def within(self, tolerance: float, space: Space) -> Mask:
+        """Return the cheapest, or smallest, subset that is sure to lose at most ``tolerance``."""
+        losses = self.figures[:, 1]
         if np.isnan(losses).all():
             raise ValueError(
                 "A tolerance needs all_features_score_ and curve_, and this fit has not both: "
                 "it started from a given or a random subset, or all the features failed."
             )
-        enough = [one for one, loss in zip(choices, losses, strict=True) if loss <= tolerance]
-        if not enough:
+        enough = self._masks()[losses <= tolerance]
+        if not len(enough):
             raise ValueError(
-                f"No allowed subset meets tolerance={tolerance!r}: the best one loses "
+                f"No allowed subset meets tolerance={tolerance!r}: the best one may lose "
                 f"{np.nanmin(losses):.3g} against all features."
             )
         price = space.prices.of if space.prices else np.sum
-        return min(enough, key=lambda one: (price(one.bits), one.bits.sum()))
+        return min(enough, key=lambda bits: (price(bits), bits.sum()))
+
+    def worst_loss(self) -> float:
+        """Return the least tolerance that the fit's own subset meets, or NaN."""
+        same = (self.subsets == np.packbits(self.bits)).all(axis=1)
+        return float(np.append(self.figures[same, 1], np.nan)[0])
 
     def shares(self, size: int) -> Floats:
         """Return, by bit, the share of the folds that have it among their first ``size``."""
         counts = np.bincount(self.fold_orders[:, :size].ravel(), minlength=len(self.bits))
         return counts / (len(self.fold_orders) or np.nan)
 
-    def _options(self) -> list[Choice]:
-        """Return the options, best first."""
-        choices = []
-        for ranking, size, score in self.options[np.argsort(-self.options[:, 2], kind="stable")]:
-            bits = self.orders[int(ranking), : int(size)]
-            choices.append(Choice(mask_of(bits[bits >= 0], len(self.bits)), float(score)))
-        return choices
+    def _masks(self) -> Mask:
+        return np.unpackbits(self.subsets, axis=1, count=len(self.bits)).astype(bool)

@@ -31,8 +31,7 @@ class FittedSelector(TableSelector):
     @property
     def unseen_score_(self) -> float:
         """The score to expect on new rows."""
-        self._found("unseen_score_")
-        return self._unseen
+        return self._found("unseen_score_").unseen_score(self._features.bits(self.support_))
 
     @property
     def all_features_score_(self) -> float:
@@ -127,8 +126,8 @@ class FittedSelector(TableSelector):
         if sum(given is not None for given in (n_features, tolerance, max_price)) != 1:
             raise ValueError("reselect takes exactly one of n_features, tolerance and max_price.")
         if tolerance is not None:
-            bits, unseen = self._found("tolerance").within(tolerance, self._space)
-            return self._select(find_row(self._history, bits), bits, unseen)
+            bits = self._found("tolerance").within(tolerance, self._space)
+            return self._select(find_row(self._history, bits), bits)
         if max_price is not None:
             return self._select(self._row_within(max_price))
         if is_word(n_features, "fit"):
@@ -156,21 +155,21 @@ class FittedSelector(TableSelector):
         if row >= 0 and not self._findings:
             return self._select(row)
         found = self._found(f"n_features={n_features}, which is not in front_,")
-        bits, (score, error) = found.of_size(size, space), found.on_curve(size)
-        # The walk may have passed this size by once, on a restart, with a subset of no merit.
-        poor = row >= 0 and self._history.rows["score"][row] < score - error
-        if row >= 0 and (bits is None or not poor or find_row(self._history, bits) >= 0):
-            return self._select(row)
+        own = found.of_size(size)
+        bits = found.top(size, space) if own is None else own
+        if row >= 0 and (bits is None or found.by_front):
+            # The walk may have passed this size by once, on a restart, with a subset of no merit.
+            poor = found.is_poor(size, self._history.rows["score"][row])
+            if bits is None or not poor or find_row(self._history, bits) >= 0:
+                return self._select(row)
         if bits is None:
             raise ValueError(f"No known subset with n_features={n_features} is within max_price.")
-        return self._select(-1, bits)
+        return self._select(find_row(self._history, bits), bits)
 
-    def _select(self, row: int, bits: Mask | None = None, unseen: float | None = None) -> Self:
+    def _select(self, row: int, bits: Mask | None = None) -> Self:
         bits = self._history.subset(row) if bits is None else bits
         self.support_, self.best_index_ = self._features.columns(bits), row
         self.best_score_ = float(self._history.rows["score"][row]) if row >= 0 else np.nan
-        if self._findings:
-            self._unseen = self._findings.expected(bits, self._space) if unseen is None else unseen
         return self
 
     def _found(self, wanted: str) -> Findings:

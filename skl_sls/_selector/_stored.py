@@ -6,6 +6,7 @@ names that are part of the format even where they are private, such as ``_fit_ro
 holds attributes as ``.npy`` bytes, which unlike a pickled array every NumPy reads. A fitted
 selector also has ``units`` and ``history``, and ``names`` if its columns had any. Format 2 adds
 ``findings``, and ``prices`` and ``max_price`` if there are prices; their fields are ``.npy`` bytes.
+Format 3 has other fields in ``findings``.
 ``_metadata_names`` lists what ``fit`` was given beside X and y.
 The array ``_row_digest`` of format 2 is described in ``_data/_digest.py``.
 
@@ -29,10 +30,10 @@ from .._cost_models import (
     QuadraticCost,
 )
 from .._data import FeatureMap
-from ..search import History, Prices, Space
+from ..search import History, Prices, Space, mask_of
 from ._findings import Findings
 
-FORMAT = 2
+FORMAT = 3
 
 # The keys are part of the format, whatever the classes come to be called.
 _COST_MODELS: dict[str, type] = {
@@ -94,18 +95,38 @@ def from_state(state: dict[str, Any]) -> dict[str, Any]:
             bit_of, **{name: units[name] for name in _UNIT_COUNTS}
         )
         attributes["_history"] = History.from_plain({**history, "rows": _to_array(history["rows"])})
-        attributes["_findings"] = _to_record(Findings, state.get("findings"))
+        attributes["_findings"] = _findings(state, attributes)
         bounds = features.n_bits, features.min_weight, features.max_weight
-        prices = _to_record(Prices, state.get("prices"))
+        prices = Prices(**_fields(state["prices"])) if "prices" in state else None
         attributes["_space"] = Space(*bounds, prices, state.get("max_price", np.inf))
     return attributes
 
 
-def _to_record(kind: type, fields: dict[str, bytes] | None) -> Any:
-    if fields is None:
+def _findings(state: dict[str, Any], attributes: dict[str, Any]) -> Findings | None:
+    if "findings" not in state:
         return None
-    arrays = {name: _to_array(data) for name, data in fields.items()}
-    return kind(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
+    fields = _fields(state["findings"])
+    if state["format"] > 2:
+        return Findings(**fields)
+    # Format 2 has options in place of subsets: rows of a ranking's number, a size and a score. It
+    # has the score of the subset that is selected now as an attribute, and no paired errors.
+    options, orders, curve = fields.pop("options"), fields.pop("orders"), fields["curve"]
+    n_bits, selected = len(fields["bits"]), attributes["_features"].bits(attributes["support_"])
+    scored = [(selected, attributes.pop("_unseen")), (fields["bits"], fields.pop("unseen_score"))]
+    for ranking, size, score in options[np.argsort(-options[:, 2], kind="stable")]:
+        bits = orders[int(ranking), : int(size)]
+        scored.append((mask_of(bits[bits >= 0], n_bits), score))
+    scores = np.array([score for _, score in scored])
+    whole = np.append(curve[curve[:, 0] == n_bits, 1], np.nan)[0]
+    fields["curve"] = np.column_stack([curve, whole - curve[:, 1], np.full(len(curve), np.nan)])
+    subsets = np.packbits([mask for mask, _ in scored], axis=1)
+    figures = np.column_stack([scores, whole - scores])
+    return Findings(**fields, subsets=subsets, figures=figures, by_front=True)
+
+
+def _fields(stored: dict[str, bytes]) -> dict[str, Any]:
+    arrays = {name: _to_array(data) for name, data in stored.items()}
+    return {name: array if array.ndim else array.item() for name, array in arrays.items()}
 
 
 def _plain(value: Any) -> Any:

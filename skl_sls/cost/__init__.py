@@ -9,12 +9,12 @@ from .._cost_models import (
     QuadraticCost,
 )
 from ._forecast import (
-    ENOUGH_ROWS as ENOUGH_ROWS,
+    N_FOLDS as N_FOLDS,
     PREPARATION as PREPARATION,
-    TRIALS as TRIALS,
-    curve_work as curve_work,
+    fit_work as fit_work,
     ladder as ladder,
-    smaller as smaller,
+    rows_abound as rows_abound,
+    usual_size as usual_size,
     walk_evals as walk_evals,
 )
 from ._preset import SearchPreset as SearchPreset, preset_for as preset_for

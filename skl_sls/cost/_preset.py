@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from .._checks import is_word
 from .._types import Mask
 
 if TYPE_CHECKING:
@@ -25,20 +26,12 @@ class SearchPreset:
     #: this many cells of the table.
     evals: int
     cells: float
-    #: Whether every size can be scored, and the walk be repeated in each fold.
+    #: Whether an evaluation is a closed form, so that there may be hundreds.
     cheap: bool = False
     #: Whether the work grows with the square of the rows.
     pairwise: bool = False
-    #: Where the ranking comes from: "linear", "forest", or "own" if the model has importances.
-    evidence: str = "own"
-
-    @property
-    def grows(self) -> bool:
-        """Whether forward selection by the model itself comes before the walk.
-
-        A linear model's ranking is that already, and a few columns give neighbours many ties.
-        """
-        return self.cheap and self.evidence == "forest" and not self.pairwise
+    #: Whether a ridge fit is its stand-in. Any other model's is a small booster.
+    linear: bool = False
 
     @property
     def solved(self) -> bool:
@@ -51,16 +44,16 @@ _CLOSED_FORM = SearchPreset(
 )
 _SOLVER = SearchPreset("solver", speed=10, neighbours=4, evals=100, cells=1e7)
 _SINGLE = SearchPreset("single", speed=1, neighbours=4, evals=24, cells=1e6)
-_ENSEMBLE = SearchPreset("ensemble", speed=1, neighbours=2, evals=40, cells=0)
+_ENSEMBLE = SearchPreset("ensemble", speed=1, neighbours=4, evals=40, cells=0)
 KINDS = {preset.kind: preset for preset in (_CLOSED_FORM, _SOLVER, _SINGLE, _ENSEMBLE)}
 
 
 def preset_of(kind: str, evidence: str, pairwise: bool) -> SearchPreset:
-    """Return the preset for what is known of a model."""
+    """Return the preset for what a cost profile says of a model."""
     preset = KINDS[kind]
     # On many rows the distances are most of the work, with or without a refit.
     speed = min(preset.speed, _SOLVER.speed / 2) if pairwise else preset.speed
-    return replace(preset, evidence=evidence, pairwise=pairwise, speed=speed)
+    return replace(preset, linear=evidence == "linear", pairwise=pairwise, speed=speed)
 
 
 def preset_for(problem: "Problem", columns: Mask | None = None) -> SearchPreset:
@@ -68,7 +61,6 @@ def preset_for(problem: "Problem", columns: Mask | None = None) -> SearchPreset:
     # Cost models must import without scikit-learn.
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
     from sklearn.svm import LinearSVC, LinearSVR
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     from ..evaluation import Unsupported, find_family, supported_family, unwrapped
 
@@ -78,15 +70,14 @@ def preset_for(problem: "Problem", columns: Mask | None = None) -> SearchPreset:
     except Unsupported:
         many = _comes_from(model, *_ENSEMBLES) or hasattr(model, "n_estimators")
         preset = _ENSEMBLE if many else _SINGLE
-    if _comes_from(model, "sklearn.linear_model") or isinstance(
-        model, LinearDiscriminantAnalysis | LinearSVC | LinearSVR
-    ):
-        return replace(preset, evidence="linear")
-    # One tree uses too few columns to rank them, and an accelerated evaluator fits no model.
-    if family or isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
-        pairwise = _comes_from(model, "sklearn.neighbors", "sklearn.svm")
-        return preset_of(preset.kind, "forest", pairwise)
-    return preset
+    settings = model.get_params(deep=False)
+    linear = (
+        _comes_from(model, "sklearn.linear_model")
+        or isinstance(model, LinearDiscriminantAnalysis | LinearSVC | LinearSVR)
+        or is_word(settings.get("booster"), "gblinear")
+    )
+    pairwise = bool(family) and _comes_from(model, "sklearn.neighbors", "sklearn.svm")
+    return preset_of(preset.kind, "linear" if linear else "trees", pairwise)
 
 
 def _comes_from(model: Any, *packages: str) -> bool:

@@ -110,7 +110,7 @@ class CostProfile:
     n_threads: int | None
     machine: str
     stop_reason: str
-    #: The preset's kind, evidence and whether it is pairwise; None if version 0.1 saved it.
+    #: The preset's kind, its stand-in and whether it is pairwise; None if version 0.1 saved it.
     search: tuple[str, str, bool] | None = None
 
     @cached_property
@@ -219,7 +219,7 @@ class CostProfile:
         """Return the seconds of a default fit on this share of the rows."""
         if not self.seconds.any():
             return np.nan
-        preset, seconds = preset_of(*self.search or ("single", "own", False)), self._cv_seconds()
+        preset, seconds = preset_of(*self.search or ("single", "trees", False)), self._cv_seconds()
         work = fit_work(preset, seconds / seconds[-1], max(round(rows * self.n_samples), 1))
         return float(work * seconds[-1] * rows)
 

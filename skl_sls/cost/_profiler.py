@@ -176,7 +176,7 @@ def _search(problem: "Problem", timed: str) -> tuple[str, str, bool]:
         rows, scorer = np.arange(problem.X.shape[0]), check_scoring(problem.estimator)
         problem = replace(problem, folds=[(rows, rows)], scoring=None, scorer=scorer)
     preset = preset_for(problem)
-    return preset.kind, preset.evidence, preset.pairwise
+    return preset.kind, "linear" if preset.linear else "trees", preset.pairwise
 
 
 def _training(problem: "Problem", timer: Callable[[], float]) -> Measure:

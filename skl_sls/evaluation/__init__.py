@@ -5,7 +5,7 @@ from ._family import Unsupported
 from ._generic import GenericEvaluator
 from ._metric_name import metric_name
 from ._parts import N_PARTS, row_parts
-from ._pooled import merged_folds, refitting_evaluator
+from ._pooled import refitting_evaluator
 from ._problem import (
     Problem,
     given_folds,
@@ -54,7 +54,6 @@ __all__ = [
     "is_stock",
     "make_problem",
     "make_router",
-    "merged_folds",
     "metric_name",
     "model_input",
     "model_target",

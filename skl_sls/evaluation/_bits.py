@@ -36,7 +36,7 @@ def open_evaluator(
 
 
 class BitEvaluator:
-    """An `Evaluator` whose masks and importances are by bit."""
+    """An `Evaluator` whose masks are by bit."""
 
     def __init__(self, by_column: ColumnEvaluator, problem: Problem, features: FeatureMap) -> None:
         self._inner, self._problem, self._features = by_column, problem, features
@@ -61,15 +61,11 @@ class BitEvaluator:
         return self._inner.over(self._features)(base, flips, racing_threshold)
 
     def score_each(self, requests: Sequence[Request]) -> FoldResults:
-        """Score a subset of its own on each of some folds. Importances cover all the bits."""
+        """Score a subset of its own on each of some folds."""
         features = self._features
         by_column = [one._replace(mask=features.columns(one.mask)) for one in requests]
         with closing(self._inner.score_each(by_column)) as results:
             for request, result in zip(by_column, results, strict=True):
-                if result.importances is not None:
-                    result = result._replace(
-                        importances=features.add_up(result.importances, request.mask)
-                    )
                 if result.row_scores is not None:
                     parts = self._parts[self._problem.folds[request.fold][1]]
                     sums = np.bincount(parts, result.row_scores, N_PARTS).astype(float)

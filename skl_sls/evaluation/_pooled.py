@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,43 +18,10 @@ from ._row_scores import row_metric
 from ._small_folds import own_scorer
 from .refit import cut_params
 
-_MERGED, _MANY = 5, 10
-
 
 def refitting_evaluator(problem: Problem, **options: Any) -> GenericEvaluator:
     """Return the evaluator that fits the real estimator, and pools if the problem needs it."""
     return (PooledEvaluator if problem.pooled else GenericEvaluator)(problem, **options)
-
-
-def merged_folds(problem: Problem) -> Problem:
-    """Return the problem with at most ten folds. Many small ones are merged into five."""
-    if len(problem.folds) <= _MANY:
-        return problem
-    n_rows = problem.X.shape[0]
-    tested, apart = np.zeros(n_rows, dtype=bool), []
-    for train, test in problem.folds:
-        if not tested[test].any():
-            tested[test] = True
-            apart.append((train, test))
-    if len(apart) < _MERGED:  # Repeats of ordinary folds.
-        return replace(problem, folds=problem.folds[:_MANY])
-    if all(len(train) + len(test) == n_rows for train, test in apart):
-        # Dealt out in the order of the target, so that each merged fold gets all of its range.
-        y = np.asarray(problem.y)
-        if y.ndim and not y.dtype.names and y.size == n_rows:
-            ranks = pd.factorize(y.ravel(), sort=y.dtype != object)[0]
-            apart.sort(key=lambda fold: ranks[fold[1]].mean())
-        numbers = [np.arange(first, len(apart), _MERGED) for first in range(_MERGED)]
-    else:  # As in a time series, whose neighbouring folds have most training rows in common.
-        numbers = np.array_split(np.arange(len(apart)), _MERGED)
-    folds = []
-    for members in ([apart[number] for number in part] for part in numbers):
-        times = np.bincount(np.concatenate([train for train, _ in members]))
-        train = np.flatnonzero(times >= len(members))
-        folds.append((train, np.sort(np.concatenate([test for _, test in members]))))
-    if not all(len(train) for train, _ in folds):  # Sliding windows: keep one of each part.
-        folds = [apart[part[-1]] for part in numbers]
-    return replace(problem, folds=folds)
 
 
 class PooledEvaluator(GenericEvaluator):

@@ -15,8 +15,6 @@ class Request(NamedTuple):
 
     mask: Mask
     fold: int
-    #: Whether the fitted model's importances are wanted too.
-    importances: bool = False
 
 
 def round_numbers(requests: Sequence[Request]) -> list[int]:
@@ -38,8 +36,6 @@ class FoldResult(NamedTuple):
     error: BaseException | None = None
     #: For a `Request`, if the metric allows: what each test row adds to the score.
     row_scores: Floats | None = None
-    #: If requested, and the model has any: by column of the subset.
-    importances: Floats | None = None
     #: `BitEvaluator` gives this in place of ``row_scores``: their sum in each of `row_parts`.
     part_scores: Floats | None = None
     #: For an `OutputRequest`: the predictions by method, and the model's ``classes_``.
@@ -53,7 +49,7 @@ class Evaluator(Protocol):
     """Scores subsets of one problem's columns. For a part of the rows, make another problem."""
 
     name: str
-    #: Whether it fits the real estimator. Only then are there importances and racing; otherwise
+    #: Whether it fits the real estimator. Only then is there racing; otherwise
     #: its scores must be checked with `agrees`.
     refits: bool
 

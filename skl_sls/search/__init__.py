@@ -4,7 +4,7 @@ from ._budget import Budget as Budget, Progress, Stop as Stop
 from ._cache import Cache as Cache
 from ._gate import Gate as Gate
 from ._guided import Guidance as Guidance, GuidedWalk as GuidedWalk
-from ._history import History as History
+from ._history import MOVES as MOVES, History as History
 from ._maximize import SearchResult, maximize
 from ._objective import (
     ITSELF as ITSELF,
@@ -17,8 +17,12 @@ from ._objective import (
 )
 from ._penalty import Penalty as Penalty
 from ._prices import Prices as Prices
-from ._proposals import RankedProposals as RankedProposals, UniformProposals as UniformProposals
-from ._space import Space as Space, mask_of as mask_of
+from ._proposals import (
+    Proposals as Proposals,
+    RankedProposals as RankedProposals,
+    UniformProposals as UniformProposals,
+)
+from ._space import Space as Space, lead as lead, mask_of as mask_of
 from ._walk import Init as Init, StepSettings as StepSettings, Walk as Walk
 
 #: For users. The other names above are for the rest of the package.

@@ -26,8 +26,6 @@ class Guidance:
     racing: bool
     #: Stop after this many evaluations whose gains stay inside the noise.
     settle: int | None
-    #: Whether only a clear gain is of use. A neighbour is then dropped as soon as it is behind.
-    demanding: bool = False
 
 
 class GuidedWalk(Walk):
@@ -76,8 +74,6 @@ class GuidedWalk(Walk):
         best = gate.best_folds
         done = np.arange(1, len(best) + 1)
         saved = gate.charges(gate.best_row) - gate.penalty(base, flips).min()
-        if self._guidance.demanding:
-            return best.cumsum() - len(best) * (saved + 1e-6 * error)
         slack = _RACING_SLACK * error * np.sqrt(len(best) * (len(best) - done))
         # One fold alone says too little.
         return np.where(done > 1, best.cumsum() - slack - len(best) * saved, -np.inf)

@@ -42,6 +42,8 @@ class RankedProposals:
     ranks: Indices
     #: The cost of an evaluation, by weight.
     costs: Floats
+    #: Only so many bits from the top of the ranking are added, as long as any of them can be.
+    pool: float = np.inf
 
     def __call__(self, mask: Mask, count: int, rng: np.random.Generator) -> tuple[Mask, Indices]:
         weight = int(np.count_nonzero(mask))
@@ -51,6 +53,8 @@ class RankedProposals:
             base, flips = self.space.swaps(mask, leaving)
         else:
             base, flips = self.space.neighbours(mask, rng)
+        if (near := base[flips] | (self.ranks[flips] < self.pool)).any():
+            flips = flips[near]
         if count >= len(flips):
             return base, flips
         down, place = base[flips], self.ranks[flips] + (weight + 1.0)

@@ -136,6 +136,11 @@ def mask_of(bits: Indices, n_bits: int) -> Mask:
     return mask
 
 
+def lead(order: Indices, first: Indices) -> Indices:
+    """Return ``order`` with the bits of ``first`` at its head."""
+    return pd.unique(np.append(first, order))
+
+
 def random_subset(n_bits: int, weight: int, seed: int) -> Mask:
     """Return a uniform string of this weight.
 

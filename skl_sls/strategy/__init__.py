@@ -1,8 +1,9 @@
 """What the selector's ``"auto"`` settings stand for: the steps of a fit, as functions of values."""
 
 from ..cost import preset_for
-from ._curve import Curve, Rung, descend, each_fold, score_folds, within_price
+from ._curve import Curve, Point, each_fold, make_point, score_folds
 from ._errors import Estimate, ScoreError
+from ._explore import Explorer
 from ._failures import (
     NoSelection,
     all_failed,
@@ -11,61 +12,55 @@ from ._failures import (
     check_some_subset_works,
 )
 from ._job import Job, Settings
-from ._rank import rank_in_folds, rank_on_all_rows, rank_without_curve, wants_importances
-from ._rows import folds_needed, weights_of
-from ._size import choose, is_borne_out, optimism, refine
-from ._time import RowCost, probe, sample
-from ._verdict import gain_and_luck, repeat_in_folds
-from ._walk import WalkPlan, advice_for, front_subsets, open_gate, plan_steps, plan_walk, walk
-from ._work import PREPARATION, measure_cost, ranking_work, usual_walk, walk_work, work_to_start
-from .ranking import Ranker, consensus, lead
+from ._propose import Limit, Proposal, Proposer
+from ._rows import independent_rows, weights_of
+from ._size import baseline, choose, worst_loss
+from ._time import RowCost, probe, thinned
+from ._walk import (
+    WalkPlan,
+    advice_for,
+    measure_cost,
+    plan_steps,
+    plan_walk,
+    uses_default_budget,
+    walk,
+    walk_limits,
+)
 
 __all__ = [
-    "PREPARATION",
     "Curve",
     "Estimate",
+    "Explorer",
     "Job",
+    "Limit",
     "NoSelection",
-    "Ranker",
+    "Point",
+    "Proposal",
+    "Proposer",
     "RowCost",
-    "Rung",
     "ScoreError",
     "Settings",
     "WalkPlan",
     "advice_for",
     "all_failed",
+    "baseline",
     "check_most_subsets_work",
     "check_no_column_is_needed",
     "check_some_subset_works",
     "choose",
-    "consensus",
-    "descend",
     "each_fold",
-    "folds_needed",
-    "front_subsets",
-    "gain_and_luck",
-    "is_borne_out",
-    "lead",
+    "independent_rows",
+    "make_point",
     "measure_cost",
-    "open_gate",
-    "optimism",
     "plan_steps",
     "plan_walk",
     "preset_for",
     "probe",
-    "rank_in_folds",
-    "rank_on_all_rows",
-    "rank_without_curve",
-    "ranking_work",
-    "refine",
-    "repeat_in_folds",
-    "sample",
     "score_folds",
-    "usual_walk",
+    "thinned",
+    "uses_default_budget",
     "walk",
-    "walk_work",
-    "wants_importances",
+    "walk_limits",
     "weights_of",
-    "within_price",
-    "work_to_start",
+    "worst_loss",
 ]

@@ -8,9 +8,6 @@ import numpy as np
 from .._types import Floats
 from ..evaluation import N_PARTS, FoldResult, Problem, row_parts
 
-#: A difference of this many standard errors of the score itself does not count. Subsets that differ
-#: by columns of noise differ by little, but with so small a paired error that it would look real.
-NEGLIGIBLE = 0.1
 #: Scores this close, as a share of their span, are equal: rounding differs between evaluators.
 TIE = 1e-8
 

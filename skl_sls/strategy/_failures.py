@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from ..evaluation import Evaluator, FoldResult
-from ..search import Failure, History, mask_of
-from ._curve import Curve, Rung, score_folds
+from ..search import Failure, History
+from ._curve import Curve, Point, score_folds
 from ._job import Job
 
 #: With this share of the subsets failing, failures decide the result and not the scores.
@@ -38,16 +38,17 @@ def all_failed(job: Job, count: int, first: Failure) -> NoSelection:
     )
 
 
-def check_no_column_is_needed(curve: Curve, chosen: Rung, evaluator: Evaluator) -> None:
+def check_no_column_is_needed(curve: Curve, chosen: Point, evaluator: Evaluator) -> None:
     """Raise if every smaller size failed, for the lack of certain columns and not for its size."""
-    below = [r for r in curve.rungs if r.ranking == chosen.ranking and r.size < chosen.size]
-    if len(below) < 2 or not all(r.failure and r.failure.status == "failed" for r in below):
+    below = [point for point in curve.points if point.size < chosen.size]
+    if len(below) < 2 or not all(p.failure and p.failure.status == "failed" for p in below):
         return
-    rung = max(below, key=lambda one: one.size)
-    backwards = [order.bits[::-1][: rung.size] for order in curve.orders[rung.ranking]]
-    others = score_folds(evaluator, [mask_of(bits, curve.space.n_bits) for bits in backwards])
-    if rung.failure and others[-1].failure != rung.failure:
-        raise _structural(f"every subset of {rung.size} features or fewer", rung.failure)
+    point = max(below, key=lambda one: one.size)
+    # As many features again, but first those that the failed subset lacked.
+    places = point.masks[len(point.results) - 1].argsort(kind="stable").argsort()
+    (other,) = score_folds(evaluator, [places < point.size])
+    if point.failure and other.failure != point.failure:
+        raise _structural(f"every subset of {point.size} features or fewer", point.failure)
 
 
 def check_most_subsets_work(history: History, curve: Curve | None) -> None:
@@ -55,7 +56,7 @@ def check_most_subsets_work(history: History, curve: Curve | None) -> None:
     n_bits, known, rows = history.bases.n_bits, list(history.failures), history.rows
     outcomes = Counter(known[code] for code in rows["failure"][rows["weight"] < n_bits].tolist())
     outcomes.update(
-        r.failure or known[0] for r in (curve.rungs if curve else ()) if r.size < n_bits
+        p.failure or known[0] for p in (curve.points if curve else ()) if p.size < n_bits
     )
     failed = Counter({one: count for one, count in outcomes.items() if one.status == "failed"})
     if failed.total() > _MOST * outcomes.total():

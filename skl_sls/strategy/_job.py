@@ -1,10 +1,9 @@
 """What every step of a fit reads."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,12 +11,21 @@ from .._checks import is_word
 from .._cost_models import OVERHEAD, Cost, cost_table
 from .._data import FeatureMap
 from .._types import Floats
-from ..cost import SearchPreset
+from ..cost import SearchPreset, usual_size
 from ..evaluation import Evaluator, Problem
 from ..search import Space
 
-#: Gives an evaluator for another problem, under a name for the journal.
-OpenEvaluator = Callable[[str, Problem], AbstractContextManager[Evaluator]]
+
+class Services(Protocol):
+    """What a fit offers its steps. Nothing here changes a result."""
+
+    journal: Any
+    n_jobs: int | None
+
+    def open(
+        self, tag: str, problem: Problem, features: FeatureMap | None = None, *, real: bool = False
+    ) -> AbstractContextManager[Evaluator]:
+        """Give an evaluator under a name for the journal; a ``real`` one refits the estimator."""
 
 
 @dataclass(frozen=True)
@@ -65,19 +73,14 @@ class Job:
         return self.settings.size_penalty != "auto" and self.settings.tolerance is None
 
     @property
-    def repeats_walk(self) -> bool:
-        """Whether a gain of the walk is checked by walking again inside each fold."""
-        return self.has_curve and self.preset.cheap
+    def usual_size(self) -> int:
+        """The size to plan for, before any is known."""
+        return max(min(usual_size(self.space.n_bits), self.space.max_weight), self.space.min_weight)
 
     @cached_property
     def costs(self) -> Floats:
         """The cost of an evaluation, by the number of bits."""
         return cost_table(self.cost, self.space.n_bits)
-
-    def binds(self, size: int) -> bool:
-        """Tell whether a limit or prices, and not the scores, may keep a subset to this size."""
-        space = self.space
-        return size == space.max_weight < space.n_bits or space.prices is not None
 
     def share(self, size: int) -> float:
         """Return the cost of a subset as a share of that of all the features."""

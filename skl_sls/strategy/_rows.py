@@ -1,4 +1,4 @@
-"""Choose some of a problem's rows, without losing a rare class."""
+"""A problem's rows: their classes, groups and weights, and samples of them."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,9 +9,12 @@ from scipy import sparse
 from sklearn.base import is_classifier
 
 from .._data import take_rows
-from .._types import Floats, Indices
-from ..cost import ENOUGH_ROWS
+from .._types import Floats, Fold, Indices
 from ..evaluation import Problem, cut_params
+
+#: Folds share a proposal if this share of each one's training rows is common to them all. Five
+#: folds keep one each, and more come down to about five.
+_COMMON = 0.82
 
 
 def classes_of(problem: Problem) -> Indices:
@@ -29,18 +32,35 @@ def weights_of(problem: Problem) -> Floats | None:
     return next((np.asarray(v, dtype=float) for v in given if np.ndim(v) == 1), None)
 
 
-def folds_needed(problem: Problem) -> int:
-    """Return how many of the first folds have enough test rows to compare subsets."""
-    sizes = [len(train) for train, _ in problem.folds]
-    if max(sizes) > 1.5 * sizes[0]:  # As in a time series, the first folds know too little.
-        return len(sizes)
-    classes = classes_of(problem)
-    counts = [np.bincount(classes[test], minlength=classes.max() + 1) for _, test in problem.folds]
-    rarest = np.cumsum(counts, axis=0).min(axis=1) * (classes.max() + 1)
-    if "groups" in problem.split_params:
-        groups = pd.factorize(np.asarray(problem.split_params["groups"]).ravel())[0]
-        rarest = np.minimum(rarest, np.cumsum([len(set(groups[t])) for _, t in problem.folds]))
-    return min(int(rarest.searchsorted(ENOUGH_ROWS)) + 1, len(problem.folds))
+def groups_of(problem: Problem) -> Indices | None:
+    """Return each row's group as a number, if there are groups."""
+    groups = problem.split_params.get("groups")
+    return None if groups is None else pd.factorize(np.ravel(groups), use_na_sentinel=False)[0]
+
+
+def independent_rows(problem: Problem) -> int:
+    """Return how many rows the table is worth: no more than its groups, or if classes were even."""
+    counts, groups = np.bincount(classes_of(problem)), groups_of(problem)
+    return int(min(counts.min() * len(counts), np.inf if groups is None else groups.max() + 1))
+
+
+def common_rows(folds: list[Fold], n_rows: int) -> tuple[list[Indices], Indices]:
+    """Return a few sets of rows, and for each fold one that lies within its training rows."""
+    commons: list[tuple[Indices, int]] = []
+    chosen = np.empty(len(folds), dtype=np.intp)
+    # In a random order, or neighbouring folds of a sorted table would take a whole class away.
+    for fold in np.random.default_rng(0).permutation(len(folds)):
+        inside = np.bincount(folds[fold][0], minlength=n_rows) > 0
+        own = np.flatnonzero(inside)
+        for number, (rows, largest) in enumerate(commons):
+            rows, largest = rows[inside[rows]], max(largest, len(own))
+            if len(rows) >= _COMMON * largest:
+                commons[number], chosen[fold] = (rows, largest), number
+                break
+        else:
+            chosen[fold] = len(commons)
+            commons.append((own, len(own)))
+    return [rows for rows, _ in commons], chosen
 
 
 def sample_rows(classes: Indices, count: int, rng: np.random.Generator, least: int) -> Indices:
@@ -54,20 +74,12 @@ def sample_rows(classes: Indices, count: int, rng: np.random.Generator, least: i
     return np.sort(np.concatenate([r[:quota] for r, quota in zip(by_class, quotas, strict=True)]))
 
 
-def on_rows(problem: Problem, rows: Indices, max_folds: int | None = None) -> Problem:
-    """Return the problem for some rows, with what is left of its folds; there may be none."""
+def on_rows(problem: Problem, rows: Indices, folds: list[Fold]) -> Problem:
+    """Return the problem for some rows, with ``folds`` that are positions among those."""
     n_rows = problem.X.shape[0]
-    position = np.full(n_rows, -1)
-    position[rows] = np.arange(len(rows))
-    cut = ([part[part >= 0] for part in (position[a], position[b])] for a, b in problem.folds)
     changes: dict[str, Any] = {
         name: cut_params(getattr(problem, name), rows, n_rows)
         for name in ("fit_params", "score_params", "split_params")
     }
-    return replace(
-        problem,
-        X=take_rows(problem.X, rows),
-        y=None if problem.y is None else take_rows(problem.y, rows),
-        folds=[(train, test) for train, test in cut if train.size and test.size][:max_folds],
-        **changes,
-    )
+    y = None if problem.y is None else take_rows(problem.y, rows)
+    return replace(problem, X=take_rows(problem.X, rows), y=y, folds=folds, **changes)

@@ -1,135 +1,67 @@
-"""The rule that chooses a size from the curve, and what that choice gains by luck."""
-
-from collections.abc import Iterator
+"""The rule that chooses a point of the curve."""
 
 import numpy as np
 
-from .._types import Floats, Indices, Mask
-from ..evaluation import Evaluator
-from ._curve import Curve, Rung, score_folds
-from ._errors import NEGLIGIBLE, TIE, residuals
+from ._curve import Curve, Point
+from ._errors import TIE, Estimate
 from ._job import Settings
-from .ranking import HANDLING
+from .stand_in import handling
 
-#: A size's score is lowered by this many paired standard errors against the largest allowed size,
-#: so that columns stay when in doubt. Less loses score against all columns, and more keeps noise.
-_CAUTION = 1.25
-#: The chosen size may be this many paired standard errors below the best, but never more than this
-#: share of the curve's span.
-_SLACK, _MAX_LOSS = 1.5, 0.015
-#: A drop of this share of the span, from one size to the next, is worth a look in between.
-_CLIFF = 0.07
-#: Folds are uneven if their scores spread this many times as much as their rows explain. By chance,
-#: five folds do that once in 300 times.
-_UNEVEN = 2.0
-_DRAWS = 200
+#: A difference counts from this many paired standard errors.
+SURE = 1.5
+#: The default tolerance, in standard errors of the score.
+_MARGIN = 0.3
+#: One wild prediction can sink a score and blow up its error with it, and would then hide any
+#: difference. So a difference's error is at most this many times that of the better score.
+_WILD = 4
 
 
-def choose(curve: Curve, settings: Settings) -> Rung | None:
-    """Return the rung that the settings ask for, if any has a score."""
-    rungs = _by_expense(curve, settings)
-    scores = np.array([[rung.score for rung in rungs]])
-    return rungs[_rule(rungs, scores, curve, settings)[0]] if rungs else None
+def beats(one: Estimate, other: Estimate) -> bool:
+    """Tell whether a score is clearly above another."""
+    gain = one - other
+    return gain.score > SURE * min(gain.error, _WILD * one.error) + TIE * abs(one.score)
 
 
-def optimism(curve: Curve, settings: Settings, seed: int) -> float:
-    """Return by how much the chosen rung's score flatters, for being the pick of many.
+def worst_loss(point: Point, reference: Point) -> float:
+    """Return the most that a point may well lose against another on new rows."""
+    loss = reference.estimate - point.estimate
+    return loss.score + SURE * loss.error - TIE * abs(reference.score)
 
-    The rule is repeated on resampled scores, and the picks' mean luck is returned. This is a
-    multiplier form of the bootstrap correction in Tsamardinos, Greasidou and Borboudakis (2018).
+
+def baseline(curve: Curve) -> Point:
+    """Return what a tolerance is measured from: all features, or if that is wild, the most."""
+    complete = sorted(filter(curve.is_complete, curve.points), key=lambda one: -one.size)
+    if curve.whole.failure:
+        return curve.whole
+    best = max(complete, key=lambda one: one.score)
+    return next(one for one in complete if one.estimate.error <= _WILD * best.estimate.error)
+
+
+def choose(curve: Curve, settings: Settings) -> Point | None:
+    """Return the cheapest, or smallest, point that is sure to lose no more than a margin.
+
+    The margin is the user's ``tolerance``, against all features. Otherwise it is a part of the
+    score's error, against the supported size, or against the first that is clearly better.
     """
-    rungs = _by_expense(curve, settings)
-    spread = residuals([rung.estimate for rung in rungs])
-    draws = np.random.default_rng(seed).standard_normal((_DRAWS, spread.shape[1]))
-    # Luck that all rungs share does not change the choice.
-    luck = np.vstack([draws, -draws]) @ (spread - spread.mean(axis=0)).T
-    picks = _rule(rungs, [rung.score for rung in rungs] + luck, curve, settings)
-    return max(float(luck[np.arange(len(luck)), picks].mean()), 0.0)
+    extra = handling(curve.space.prices, curve.space.n_bits) * (settings.tolerance is None)
+    points = [one for one in curve.points if curve.is_complete(one) and curve.allows(one)]
+    points.sort(key=lambda one: (one.price + extra * one.size, one.size, -one.score))
+    if not points:
+        return None
+    best = _top(points, [one.score for one in points])
+    if settings.tolerance is not None:
+        reference, margin = baseline(curve), settings.tolerance
+    elif settings.size_penalty != "auto":
+        return _top(points, [one.score - settings.size_penalty * one.size for one in points])
+    else:
+        supported = curve.supported and curve.find(curve.supported)
+        reference = next((one for one in points if one is supported), best)
+        while better := [one for one in points if beats(one.estimate, reference.estimate)]:
+            reference = better[0]
+        margin = _MARGIN * reference.estimate.error
+    return next((one for one in points if worst_loss(one, reference) <= margin), best)
 
 
-def refine(
-    curve: Curve, evaluator: Evaluator, settings: Settings, *, frugal: bool
-) -> Iterator[Curve]:
-    """Yield the curve with sizes between the chosen one and its neighbours, by bisection.
-
-    A ``frugal`` search only looks for the edge of a cliff, or for what a tolerance allows.
-    """
-    while chosen := choose(curve, settings):
-        if not curve.is_whole(chosen):
-            yield (curve := curve.with_size(evaluator, chosen.ranking, chosen.size))
-            continue
-        others = [rung for rung in curve.rungs if rung.ranking == chosen.ranking]
-        others.sort(key=lambda rung: rung.size)
-        below = [rung for rung in others if curve.space.min_weight <= rung.size < chosen.size][-1:]
-        above = [rung for rung in others if chosen.size < rung.size <= curve.space.max_weight][:1]
-        if frugal:
-            above = []
-            if settings.tolerance is None:
-                below = [rung for rung in below if _is_cliff(rung, chosen, curve.span)]
-        # A gap of a tenth of the size is not worth another round.
-        sizes = [r.size for r in below + above if abs(r.size - chosen.size) > 1 + chosen.size // 10]
-        if not sizes:
-            return
-        for size in sizes:
-            curve = curve.with_size(evaluator, chosen.ranking, (size + chosen.size) // 2)
-        yield curve
-
-
-def is_borne_out(curve: Curve, chosen: Rung, evaluator: Evaluator, start: Mask) -> bool:
-    """Tell whether all folds give ``start`` the score that the curve's first folds promise.
-
-    They will not if the table is in some order, and a column matters in its later rows only.
-    """
-    n_folds = len(curve.whole.results)
-    if curve.n_folds >= n_folds:
-        return True
-    results = score_folds(evaluator, [start] * n_folds)
-    actual = chosen._replace(estimate=curve.errors(results))
-    # Folds that differ more than their rows account for may differ at the other sizes too.
-    whole = curve.whole.estimate
-    alike = np.linalg.norm(whole.by_fold) <= _UNEVEN * whole.error
-    return bool(alike and not actual.clearly_under(chosen))
-
-
-def _is_cliff(lower: Rung, upper: Rung, span: float) -> bool:
-    loss = upper.score - lower.score
-    return lower.clearly_under(upper) and loss > _CLIFF * span
-
-
-def _by_expense(curve: Curve, settings: Settings) -> list[Rung]:
-    """Return the allowed rungs, the cheapest or smallest first, and of equals the best."""
-    prices = curve.space.prices
-    handling = HANDLING * prices.amounts.sum() / curve.space.n_bits if prices else 0.0
-    handling *= settings.tolerance is None  # A tolerance asks for the very cheapest.
-    # A size that got only one fold has clearly lost score, so only a tolerance can choose it.
-    return sorted(
-        (one for one in curve.allowed() if curve.is_whole(one) or settings.tolerance is not None),
-        key=lambda rung: (rung.price + handling * rung.size, rung.size, -rung.score),
-    )
-
-
-def _rule(rungs: list[Rung], scores: Floats, curve: Curve, settings: Settings) -> Indices:
-    """Return the position of the first rung that is good enough, for each row of ``scores``."""
-    spread = residuals([rung.estimate for rung in rungs])
-    paired = np.linalg.norm(spread[:, None] - spread, axis=2)
-    whole = curve.whole.estimate
-    automatic = settings.tolerance is None and settings.size_penalty == "auto"
-    # Where a limit costs score already, no further column is given up for the sake of size.
-    tight = automatic and max(rung.score for rung in rungs) < whole.score - NEGLIGIBLE * whole.error
-    if automatic:
-        doubts = paired[max(range(len(rungs)), key=lambda i: (rungs[i].size, rungs[i].score))]
-        # The largest size gets the least doubt of any other, not none: a model such as a single
-        # tree changes with any column, so it is no surer with all of them.
-        least = doubts[doubts > 0].min() if doubts.any() and not tight else 0
-        scores = scores - _CAUTION * np.maximum(doubts, least)
-    elif settings.tolerance is None:
-        scores = scores - settings.size_penalty * np.array([rung.size for rung in rungs])
-    best = scores.max(axis=1, keepdims=True)
-    enough = best - TIE * curve.span
-    if automatic and not tight:
-        top = (scores >= enough).argmax(axis=1)
-        slack = _SLACK * paired[top] + NEGLIGIBLE * np.linalg.norm(spread[top], axis=1)[:, None]
-        enough = enough - np.minimum(slack, _MAX_LOSS * curve.span)
-    elif settings.tolerance is not None:
-        enough = np.fmin(enough, curve.whole.score - settings.tolerance)
-    return (scores >= enough).argmax(axis=1)
+def _top(points: list[Point], values: list[float]) -> Point:
+    """Return the first point with the top value, give or take rounding."""
+    return points[int(np.argmax(np.array(values) >= max(values) - TIE * np.ptp(values)))]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._checkpoint import Journal
+from ..._data import FeatureMap
 from ..._types import Floats, Indices, Mask
 from ...evaluation import (
     Evaluator,
@@ -38,10 +39,12 @@ class Evaluators:
     eval_timeout: float | None
 
     @contextmanager
-    def open(self, tag: str, problem: Problem, *, real: bool = False) -> Iterator[Evaluator]:
+    def open(
+        self, tag: str, problem: Problem, features: FeatureMap | None = None, *, real: bool = False
+    ) -> Iterator[Evaluator]:
         """Give an evaluator; a ``real`` one refits the estimator, for a few subsets."""
         job = self.job
-        with self._plain(tag, problem, real) as plain:
+        with self._plain(tag, problem, features or job.features, real) as plain:
             # The work of one fold with all features, counted in whole cross-validations.
             rows = np.mean([len(train) for train, _ in problem.folds])
             unit = rows / sum(len(train) for train, _ in job.problem.folds)
@@ -55,8 +58,8 @@ class Evaluators:
             n_folds = len(problem.folds) * (self.eval_timeout is None and not problem.pooled)
             yield _Remembering(recorded, done, n_folds)
 
-    def _plain(self, tag: str, problem: Problem, real: bool) -> Any:
-        features, n_jobs = self.job.features, self.n_jobs
+    def _plain(self, tag: str, problem: Problem, features: FeatureMap, real: bool) -> Any:
+        n_jobs = self.n_jobs
         if self.accelerate and not real:
             try:
                 if self.eval_timeout is not None:
@@ -121,8 +124,7 @@ class _Remembering:
                 yield result
 
     def _answer(self, request: Request) -> FoldResult | None:
-        result = self._known.get(_key(request.mask), {}).get(request.fold)
-        return None if result and request.importances and result.importances is None else result
+        return self._known.get(_key(request.mask), {}).get(request.fold)
 
 
 def _key(mask: Mask) -> bytes:

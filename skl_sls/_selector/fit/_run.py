@@ -74,20 +74,17 @@ def summary(state: State, found: Findings) -> str:
     size, total = (count + job.features.n_fixed for count in (found.bits.sum(), len(found.bits)))
     price = f" at the price {job.space.prices.of(found.bits):g}" if job.space.prices else ""
     least = "cheapest" if job.space.prices else "smallest"
-    why = f"the {least} allowed subset that scores about as well as the best on unseen rows"
-    if job.maximises_score or not state.chosen:
+    why = f"the {least} allowed subset that is sure to score about as well as any on unseen rows"
+    if job.maximises_score or not state.chosen or found.row > 0:
         why = "the walk's best subset" if found.row else "the start, which the walk did not beat"
-    elif found.row > 0:
-        why = "the walk found a subset that beats the ranking's by more than luck"
     elif settings.tolerance is not None:
         why = f"the {least} subset within the tolerance"
-        if not found.loss(found.unseen_score) <= settings.tolerance + 1e-12:
+        if not found.worst_loss() <= settings.tolerance:
             why = "the best allowed subset, as none is within the tolerance"
-    expect = (
-        "" if np.isnan(found.unseen_score) else f"Expect {found.unseen_score:.4g} on new rows. "
-    )
+    unseen = found.unseen_score(found.bits)
+    expect = "" if np.isnan(unseen) else f"Expect {unseen:.4g} on new rows. "
     whole = f"All features score {found.all_features_score:.4g}."
-    if failure := state.whole.failure:
+    if failure := state.curve.whole.failure:
         whole = (
             f"All features have no score: {' '.join(failure.reason[:_MAX_REASON_LENGTH].split())}"
         )
@@ -97,11 +94,11 @@ def summary(state: State, found: Findings) -> str:
 def warn_of_flaws(state: State, found: Findings) -> None:
     """Warn of a tolerance that was not met, and of subsets that failed."""
     tolerance, history = state.job.settings.tolerance, state.history
-    loss = found.loss(found.unseen_score) * (not found.bits.all())
-    if tolerance is not None and not loss <= tolerance + 1e-12:
+    loss = 0 if found.bits.all() else found.worst_loss()
+    if tolerance is not None and not loss <= tolerance:
         warnings.warn(
             f"No allowed subset is known to meet tolerance={tolerance!r}. The best one was "
-            f"selected{'' if np.isnan(loss) else f', and loses {loss:.3g} against all features'}.",
+            f"selected{'' if np.isnan(loss) else f', and may lose {loss:.3g} against all features'}.",
             stacklevel=4,
         )
     if text := _failures(history):

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ..._types import Floats, Indices, Mask
-from ...search import Gate, History, StepSettings, mask_of
-from ...strategy import Curve, Job, Rung, WalkPlan, choose, consensus, lead, optimism
+from ...search import Gate, History, StepSettings, lead
+from ...strategy import Curve, Job, Limit, Point, Proposer, baseline, choose, worst_loss
 from .._findings import Findings
 
 
@@ -18,136 +18,106 @@ class State:
     job: Job
     evaluator: str
     steps: StepSettings
-    #: All the features on the curve's folds, and their score on the user's.
-    whole: Rung
-    all_features_score: float
-    curve: Curve | None = None
-    #: What the start is chosen from: the curve, or a second one that keeps within a price limit.
-    options: Curve | None = None
-    #: The rankings, on all rows.
-    orders: list[Indices] | None = None
-    plan: WalkPlan | None = None
+    proposer: Proposer
+    curve: Curve
+    #: What is selected until the curve says more.
+    first: Limit
     gate: Gate | None = None
-    #: How many of the history's first rows, after the start, only fill the front.
-    n_front: int = 0
-    #: How long the real estimator takes to score the start.
+    #: How long the real estimator takes to score the result.
     check_seconds: float = 0.0
     reason: str = ""
-    #: The result's row in the history, and what it is expected to gain over the start.
-    row: int = -1
-    gain: float = 0.0
-    #: What the walk found when repeated in each fold, if that is why it replaced the start.
-    fold_subsets: list[Mask] | None = None
-    #: What all rows add to the score of the sample that was searched.
-    shift: float = 0.0
+    #: The result's row in the history, once the real estimator has scored it.
+    confirmed: int = -1
 
     @cached_property
-    def chosen(self) -> Rung | None:
-        """The size and the ranking of the start."""
-        return choose(self.options, self.job.settings) if self.options else None
+    def chosen(self) -> Point | None:
+        """The size rule's choice, once there is more to choose than all the features."""
+        is_known = self.job.has_curve and self.curve.find(self.first)
+        return choose(self.curve, self.job.settings) if is_known else None
+
+    @property
+    def limit(self) -> Limit:
+        """The limit whose proposal on all rows is the result."""
+        return self.chosen.limit if self.chosen else self.first
 
     @property
     def history(self) -> History:
-        """The walk's record, which is empty before it begins."""
+        """The subsets that the estimator has scored on all folds. The first is the proposal."""
         return self.gate.history if self.gate else History(self.job.space.n_bits)
 
-    def order(self) -> Indices:
-        """Return all bits in the order of the start's ranking."""
-        ranking = self.chosen.ranking if self.chosen else 0
-        return lead(self._orders[ranking], self._allowed_orders[ranking])
+    @property
+    def row(self) -> int:
+        """The result's row in the history, or -1."""
+        gate = self.gate
+        if self.confirmed >= 0 or gate is None or not gate.ranked().size:
+            return self.confirmed
+        if self.job.maximises_score or self.reason == "target_score" or gate.best_row < 0:
+            return int(gate.ranked()[0])
+        # The walk's scores are optimistic, so it decides only if the user has stopped it there.
+        stands = self.chosen and self.reason != "callback" and not gate.history.rows["failure"][0]
+        return 0 if stands else gate.best_row
 
-    def start(self) -> Mask:
-        """Return the chosen size's subset; failing that, the largest or the smallest allowed."""
-        space, chosen = self.job.space, self.chosen
-        if chosen:
-            return mask_of(self._allowed_orders[chosen.ranking][: chosen.size], space.n_bits)
-        size = max(space.min_weight, 1) if self.whole.failure else space.max_weight
-        return mask_of(self._allowed_orders[0][:size], space.n_bits)
+    def bits(self) -> Mask:
+        """Return the result."""
+        row = self.row
+        return self.history.subset(row) if row >= 0 else self.proposer.known(self.limit).mask
 
-    def orders_by_size(self) -> dict[int, list[Indices]]:
-        """Return the best ranking at each size that was scored; with prices, all of them."""
-        found: dict[int, list[Indices]] = {}
-        rungs = self.options.allowed() if self.options else []
-        for rung in sorted(rungs, key=lambda rung: -float(f"{rung.score:.9g}")):
-            found.setdefault(rung.size, []).append(self._allowed_orders[rung.ranking])
-        return {
-            size: orders if self.job.space.prices else orders[:1] for size, orders in found.items()
-        }
-
-    def best_row(self) -> int:
-        """Return the history's row that would be the result if the walk were trusted, or -1."""
-        if self.gate is None:
-            return -1
-        by_rank = (
-            self.job.maximises_score or self.reason == "target_score" or self.gate.best_row < 0
-        )
-        return int(np.append(self.gate.ranked(), -1)[0]) if by_rank else self.gate.best_row
+    def own_limit(self) -> Limit:
+        """Return the result's size and price."""
+        bits, prices = self.bits(), self.job.space.prices
+        return Limit(int(bits.sum()), prices.of(bits) if prices else np.inf)
 
     def timings(self) -> tuple[Floats, Floats]:
-        """Return the sizes and seconds of the scored subsets, or before the walk the curve's."""
+        """Return the sizes and seconds of all that has been scored."""
         rows = self.history.rows
         pairs = rows[rows["failure"] == 0][["weight", "seconds"]]
-        sizes, seconds = pairs["weight"], pairs["seconds"]
-        if not len(pairs):
-            rungs, n_folds = (
-                self.curve.rungs if self.curve else [self.whole],
-                len(self.whole.results),
-            )
-            sizes = np.array([rung.size for rung in rungs])
-            seconds = n_folds * np.array([rung.results[0].seconds for rung in rungs])
-        return sizes + self.job.features.n_fixed, seconds
+        points = [point for point in self.curve.points if self.job.has_curve or not len(pairs)]
+        sizes = [point.size for point in points]
+        each = [np.mean([result.seconds for result in point.results]) for point in points]
+        seconds = np.multiply(each, len(self.curve.whole.masks))
+        return (
+            np.append(pairs["weight"], sizes).astype(int) + self.job.features.n_fixed,
+            np.append(pairs["seconds"], seconds),
+        )
 
     def findings(self) -> Findings:
         """Return the result as far as it is known."""
-        job, chosen, n_bits = self.job, self.chosen, self.job.space.n_bits
-        row = self.row if self.row >= 0 else self.best_row()
-        bits = self.history.subset(row) if row >= 0 else self.start()
-        unseen, folds = np.nan, []
-        if self.options and chosen:
-            unseen = chosen.score + self.gain
-            if job.settings.tolerance is None:
-                unseen -= optimism(self.options, job.settings, job.seed)
-            folds = [
-                self.options.full_order(chosen.ranking, f) for f in range(self.options.n_folds)
-            ]
-            if self.fold_subsets:
-                folds = [_first(mask, o) for mask, o in zip(self.fold_subsets, folds, strict=False)]
-            if row > 0:  # A subset will hardly do better on new rows than on those that chose it.
-                unseen = min(unseen, max(self.history.rows["score"][row], chosen.score))
-            if bits.all():
-                unseen = self.all_features_score
-        scored = [rung for rung in (self.curve.rungs if self.curve else ()) if not rung.failure]
-        tops = {rung.size: rung for rung in sorted(scored, key=lambda one: (one.size, one.score))}
-        options = self.options.allowed() if self.options else []
+        job, curve, bits, n_bits = self.job, self.curve, self.bits(), self.job.space.n_bits
+        own = self.chosen if self.row <= 0 else curve.find(self.own_limit())
+        own = own if job.has_curve else None
+        points = [point for point in curve.points if job.has_curve and not point.failure]
+        # The result's point comes first, so that it speaks for its size and for its subset.
+        points.sort(
+            key=lambda point: (point is not own, not curve.is_complete(point), -point.score)
+        )
+        masks = [
+            bits if point is own else self.proposer.known(point.limit).mask for point in points
+        ]
+        masks = [curve.whole.masks[0] if p is curve.whole else m for p, m in zip(points, masks)]
+        rows, reference = {}, baseline(curve)
+        subsets: dict[bytes, tuple[Mask, float, float]] = {}
+        for point, mask in zip(points, masks, strict=True):
+            loss = curve.whole.estimate - point.estimate
+            figures = point.score, point.estimate.error, loss.score, loss.error + 0 * loss.score
+            rows.setdefault(int(mask.sum()), figures)
+            if job.space.allows(mask):
+                unseen = point.score if curve.is_complete(point) else np.nan
+                subsets.setdefault(mask.tobytes(), (mask, unseen, worst_loss(point, reference)))
+        folds = enumerate(own.masks if own and curve.is_complete(own) else ())
+        fold_orders = [_first(mask, self.proposer.ranking(fold).order) for fold, mask in folds]
         return Findings(
             bits=bits,
-            row=row,
-            unseen_score=unseen + self.shift,
-            all_features_score=self.all_features_score + self.shift,
-            order=_first(bits, self.order()),
-            curve=np.reshape(
-                [(r.size, r.score + self.shift, r.estimate.error) for r in tops.values()], (-1, 3)
+            row=self.row,
+            all_features_score=curve.whole.score,
+            order=_first(bits, self.proposer.ranking().order),
+            curve=np.reshape([(size, *rows[size]) for size in sorted(rows)], (-1, 5)),
+            subsets=np.packbits(
+                np.reshape([one[0] for one in subsets.values()], (-1, n_bits)).astype(bool), axis=1
             ),
-            options=np.reshape(
-                [(r.ranking, r.size, r.score + self.shift) for r in options], (-1, 3)
-            ),
-            orders=np.array(
-                [np.pad(o, (0, n_bits - len(o)), constant_values=-1) for o in self._allowed_orders],
-                np.int32,
-            ),
-            fold_orders=np.reshape(folds, (-1, n_bits)).astype(np.intp),
+            figures=np.reshape([one[1:] for one in subsets.values()], (-1, 2)),
+            fold_orders=np.reshape(fold_orders, (-1, n_bits)).astype(np.int32),
+            by_front=job.maximises_score or not job.has_curve,
         )
-
-    @cached_property
-    def _orders(self) -> list[Indices]:
-        if self.orders is not None:
-            return self.orders
-        assert self.curve
-        return [consensus(by_fold).bits for by_fold in self.curve.orders]
-
-    @cached_property
-    def _allowed_orders(self) -> list[Indices]:
-        return [self.job.space.fill(order) for order in self._orders]
 
 
 def _first(mask: Mask, order: Indices) -> Indices:

@@ -1,4 +1,4 @@
-"""One fit, top to bottom: prepare, rank, choose the size, walk, verify."""
+"""One fit, top to bottom: propose in each fold, score the curve, choose, propose on all rows."""
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
@@ -11,15 +11,19 @@ import numpy as np
 from ... import strategy
 from ..._cost_models import LinearCost
 from ..._types import Mask
-from ...evaluation import Evaluator, FoldResult, Problem, merged_folds, raise_if_unreadable
-from ...search import ITSELF, Budget, Progress
-from ...strategy import Job
+from ...cost import PREPARATION, fit_work, rows_abound
+from ...evaluation import Evaluator, FoldResult, raise_if_unreadable
+from ...search import ITSELF, Budget, Gate, Progress, Stop
+from ...strategy import Curve, Explorer, Job, Limit, Proposal
 from ._evaluators import Evaluators
 from ._state import State
 from ._timed import Schedule, on_all_rows, schedule, warn_if_late
 
 # The real estimator may break ties otherwise, so up to this many of the best subsets are rescored.
 _MAX_CONFIRMED = 5
+#: Folds are uneven if their scores spread this many times as much as their rows explain. By chance,
+#: five folds do that once in 300 times.
+_UNEVEN = 2.0
 
 Steps = Generator[State, None, State]
 
@@ -28,15 +32,14 @@ class Disagreement(Exception):
     """The real estimator does not give the accelerated evaluator's score."""
 
 
-class _Scorers(NamedTuple):
-    """The evaluators that stay open for the whole fit. Often they are one and the same."""
+class _Fit(NamedTuple):
+    """What stays the same for the whole fit."""
 
-    #: ``main`` scores the walk's subsets. ``real`` refits the estimator on the same folds.
+    #: ``main`` scores the subsets. ``real`` refits the estimator, and often is the same.
     main: Evaluator
     real: Evaluator
-    #: For the curve, on the folds of ``judged``: the user's, unless they are too small.
-    judge: Evaluator
-    judged: Problem
+    evaluators: Evaluators
+    timing: Schedule
 
 
 def fit_steps(
@@ -47,188 +50,149 @@ def fit_steps(
     ``given`` is the user's own start. With ``measure``, the evaluator is timed for a cost model.
     """
     full = job.problem
-    job, plan = schedule(job, budget, evaluators)
+    job, timing = schedule(job, budget, evaluators)
     with ExitStack() as stack:
-        scorers = _open(job.problem, evaluators, stack)
+        main = real = stack.enter_context(evaluators.open("search", job.problem))
+        evaluators.display.say(f"Scoring subsets with the {main.name} evaluator.")
+        if not main.refits:
+            real = stack.enter_context(evaluators.open("check", job.problem, real=True))
         if measure:
-            timed = partial(strategy.measure_cost, job, scorers.main, budget.max_time)
-            line = evaluators.journal.remember(f"cost {scorers.main.name}", timed)
+            timed = partial(strategy.measure_cost, job, main, budget.max_time)
+            line = evaluators.journal.remember(f"cost {main.name}", timed)
             job = replace(job, cost=LinearCost(*line))
-        first = _score_all_features(job, scorers, plan, evaluators)
-        for n_folds in strategy.folds_needed(scorers.judged), len(scorers.judged.folds):
-            state = yield from _rank_and_choose_size(first, n_folds, scorers, plan, evaluators)
-            if plan.curve_is_late() or _is_borne_out(state, scorers.judge):
-                break
-        start = state.start() if job.has_curve else given
-        state = yield from _walk(state, start, scorers, budget, plan, evaluators)
-        yield (state := _judge_walk(state, start, scorers, plan, evaluators))
-        yield (state := _confirm(state, scorers))
+        fit = _Fit(main, real, evaluators, timing)
+        curve, steps = _score_all_features(job, fit), strategy.plan_steps(job)
+
+        evaluators.display.begin("ranking")
+        # The stand-ins are quick, so they see the whole table even if the estimator cannot.
+        unthinned, abound = replace(job, problem=full), _rows_abound(job, full, curve)
+        options = {"once": abound or not job.has_curve, "max_cells": timing.max_cells}
+        proposer = strategy.Proposer(unthinned, steps, evaluators, stack, **options)
+        evaluators.display.advance(PREPARATION / (6 if abound else 1))
+        explorer = Explorer(job, proposer, main, thorough=False, rows_abound=abound)
+        state = State(job, main.name, steps, proposer, curve, explorer.first())
+        if job.has_curve:
+            state = yield from _choose(state, explorer, fit)
+        state = yield from _record(state, given, fit)
+        yield (state := _confirm(state, fit))
+        yield (state := _score_own_size(state, explorer, fit))
     if job.problem is not full:
-        yield on_all_rows(state, full, plan, evaluators)
+        yield on_all_rows(state, full, timing, evaluators)
 
 
-def _open(problem: Problem, evaluators: Evaluators, stack: ExitStack) -> _Scorers:
-    main = real = judge = stack.enter_context(evaluators.open("search", problem))
-    evaluators.display.say(f"Scoring subsets with the {main.name} evaluator.")
-    if not main.refits:
-        real = stack.enter_context(evaluators.open("check", problem, real=True))
-    judged = merged_folds(problem)
-    if judged is not problem:
-        judge = stack.enter_context(evaluators.open("merged folds", judged))
-    return _Scorers(main, real, judge, judged)
-
-
-def _score_all_features(
-    job: Job, scorers: _Scorers, plan: Schedule, evaluators: Evaluators
-) -> State:
+def _score_all_features(job: Job, fit: _Fit) -> Curve:
     """Find the score to beat, and raise if the estimator cannot work on this table at all."""
-    main, _, judge, judged = scorers
-    work = strategy.work_to_start(job, main.refits) + strategy.usual_walk(job, main.refits)
-    evaluators.display.begin("scoring all features", work)
-    evaluators.display.advance(strategy.PREPARATION * (not main.refits))
-    everything = np.ones(job.space.n_bits, dtype=bool)
-    masks, wanted = [everything] * len(judged.folds), strategy.wants_importances(job)
+    problem, space, display = job.problem, job.space, fit.evaluators.display
+    shares = np.array([job.share(size) for size in range(space.n_bits + 1)])
+    display.begin("scoring all features", fit_work(job.preset, shares, problem.X.shape[0]))
+    display.advance(PREPARATION * (not fit.main.refits))
+    masks = [np.ones(space.n_bits, dtype=bool)] * len(problem.folds)
     results: list[FoldResult] = []
-    for result in strategy.each_fold(judge, masks, importances=wanted):
+    for result in strategy.each_fold(fit.main, masks):
         if not results and not result.failure:
-            warn_if_late(plan, result.seconds * len(masks))
+            warn_if_late(fit.timing, result.seconds * len(masks))
         results.append(result)
     if result.failure and result.failure.status == "failed":
         try:
-            raise_if_unreadable(job.problem, job.features.allowed, result.error)
-            strategy.check_some_subset_works(job, judge, result)
+            raise_if_unreadable(problem, job.features.allowed, result.error)
+            strategy.check_some_subset_works(job, fit.main, result)
         except Exception:
-            evaluators.journal.discard()
+            fit.evaluators.journal.discard()
             raise
-    estimate = strategy.ScoreError(judged)(results)
-    score = estimate.score
-    if judge is not main and not result.failure:
-        (batch,) = main(everything, ITSELF)
-        score = float(batch.folds.mean())
-    price = job.space.prices.of(everything) if job.space.prices else 0.0
-    whole = strategy.Rung(0, job.space.n_bits, estimate, price, results)
-    return State(job, main.name, strategy.plan_steps(job), whole, score)
+    errors = strategy.ScoreError(problem)
+    whole = strategy.make_point(Limit(space.n_bits), masks, results, errors, space)
+    return Curve(space, errors, (whole,))
 
 
-def _rank_and_choose_size(
-    state: State, n_folds: int, scorers: _Scorers, plan: Schedule, evaluators: Evaluators
-) -> Steps:
-    """Rank in the first training folds, score sizes on their test rows, and rank on all rows."""
-    job, judge, ranker = state.job, scorers.judge, strategy.Ranker(state.job)
-    if not job.has_curve:
-        return replace(state, orders=[strategy.rank_without_curve(job, ranker, state.whole)])
-    evaluators.display.begin("ranking, and scoring sizes")
-    curve = strategy.rank_in_folds(job, scorers.judged, ranker, state.whole, n_folds)
-    evaluators.display.advance(strategy.ranking_work(job))
-    limited = job.space.max_price < np.inf
-    for curve in strategy.descend(job, curve, judge):  # noqa: B020
-        yield (state := replace(state, curve=curve, options=None if limited else curve))
-        if plan.curve_is_late():
+def _rows_abound(job: Job, full: object, curve: Curve) -> bool:
+    """Tell whether one proposal from all rows may serve every fold, as it cannot overfit them.
+
+    Folds that differ more than their rows explain show that the rows are not independent.
+    """
+    whole = curve.whole.estimate
+    alike = np.linalg.norm(whole.by_fold) <= _UNEVEN * whole.error
+    return bool(alike) and rows_abound(strategy.independent_rows(full), job.features.allowed.sum())
+
+
+def _choose(state: State, explorer: Explorer, fit: _Fit) -> Steps:
+    """Score the curve, and make the proposals on all rows, the chosen one first."""
+    job, timing, proposer = state.job, fit.timing, state.proposer
+    fit.evaluators.display.begin("scoring sizes")
+    yield state
+    passes = [not strategy.uses_default_budget(job, timing.budget)]
+    if timing.budget.max_time is not None:
+        passes = [False, True]  # The default search must end before a longer one begins.
+    for thorough in passes:
+        if thorough and not timing.allows_more():
             break
-    if limited:
-        state = replace(state, options=strategy.within_price(curve, judge))
-    assert state.options
-    refined = strategy.refine(state.options, judge, job.settings, frugal=not job.preset.solved)
-    while not plan.curve_is_late() and (options := next(refined, None)):
-        curve = options if state.options is curve else curve
-        yield (state := replace(state, curve=curve, options=options))
-    if plan.curve_is_late():
-        return state
+        proposer.seconds = timing.for_each_walk()
+        for curve in replace(explorer, thorough=thorough)(state.curve):
+            yield (state := replace(state, curve=curve))
+            if timing.curve_is_late():
+                break
     if chosen := state.chosen:
-        strategy.check_no_column_is_needed(curve, chosen, judge)
-    size = chosen.size if chosen else job.space.max_weight
-    orders = strategy.rank_on_all_rows(job, ranker, curve, size, evaluators.open)
-    yield (state := replace(state, orders=orders))
-    return state
+        strategy.check_no_column_is_needed(state.curve, chosen, fit.main)
+    proposer(state.limit)
+    for point in filter(state.curve.allows, state.curve.points):
+        if not timing.curve_is_late():
+            proposer(point.limit)
+    return replace(state)
 
 
-def _is_borne_out(state: State, judge: Evaluator) -> bool:
-    if not (state.options and state.chosen):
-        return True
-    return strategy.is_borne_out(state.options, state.chosen, judge, state.start())
-
-
-def _walk(
-    state: State,
-    start: Mask | None,
-    scorers: _Scorers,
-    budget: Budget,
-    timing: Schedule,
-    evaluators: Evaluators,
-) -> Steps:
-    """Score the start, and walk from it."""
-    job, chosen, (main, real, judge, judged) = state.job, state.chosen, scorers
-    error = float(np.nan_to_num((chosen or state.whole).estimate.error))
+def _record(state: State, given: Mask | None, fit: _Fit) -> Steps:
+    """Score the result on all folds, and walk on from it if the user's settings ask for that."""
+    job, budget, display = state.job, fit.timing.budget, fit.evaluators.display
+    starts = [] if given is None else [Proposal(given)]
+    by_default = strategy.uses_default_budget(job, budget)
+    if job.has_curve:
+        starts = [state.proposer.known(state.limit)]
+        # Other sizes fill the front, where they are cheap to score or the point of the search.
+        if job.preset.solved or job.space.prices or not by_default:
+            points = sorted(filter(state.curve.allows, state.curve.points), key=lambda p: p.size)
+            starts += [state.proposer.known(point.limit) for point in points]
+    start = starts[0].mask if starts else None
+    error = float(np.nan_to_num((state.chosen or state.curve.whole).estimate.error))
     plan = strategy.plan_walk(job, state.steps, budget, start, error)
-    front = strategy.front_subsets(job, plan, state.orders_by_size())
-    work = strategy.walk_work(job, plan, budget, start, front, main.refits)
-    evaluators.display.begin("walking", work)
-    seconds = 0.0
-    if start is not None:
-        if chosen and judge is real:
-            strategy.score_folds(judge, [start] * len(judged.folds))  # The verdict needs it by row.
-        _, seconds = _real_score(start, scorers)
+    limits = strategy.walk_limits(job, plan, budget, len(starts))
+    walks = not (by_default and state.chosen and budget.target_score is None) or job.maximises_score
+    share = job.share(job.usual_size if start is None else int(start.sum()))
+    evals = min(limits.max_evals or np.inf, job.space.size) if walks else len(starts)
+    display.begin("walking", share * (evals if fit.main.refits else 2 + evals / job.preset.speed))
+    seconds = 0.0 if start is None else _real_score(start, fit)[1]
 
     def report(progress: Progress) -> object:
         """Show the bar and call the user's callback, both in terms of columns."""
         n_features = progress.n_features + job.features.n_fixed
         columns = job.features.columns(progress.best)
         progress = replace(progress, best=columns, n_features=n_features)
-        evaluators.display.show(progress)
+        display.show(progress)
         return budget.callback and budget.callback(progress)
 
-    watched = budget.callback or evaluators.display.shows
-    limits = replace(
-        budget,
-        max_time=timing.walk_ends(seconds, trials=job.repeats_walk),
-        callback=report if watched else None,
-    )
-    gate = strategy.open_gate(job, plan, main, limits, len(front))
-    yield (state := replace(state, plan=plan, gate=gate, n_front=len(front), check_seconds=seconds))
-    reason = strategy.walk(job, plan, gate, start, state.order(), front)
+    callback = report if budget.callback or display.shows else None
+    limits = replace(limits, max_time=fit.timing.walk_ends(seconds), callback=callback)
+    gate = Gate(fit.main, job.space, limits, plan.penalty)
+    yield (state := replace(state, gate=gate, check_seconds=seconds))
+    try:
+        for number, (mask, move) in enumerate(starts):
+            # The rankings have seen the test rows, which favours the larger subsets.
+            gate.values(mask, ITSELF, move, contend=not number or job.maximises_score)
+        reason = "converged"
+        if walks or gate.best_row < 0:
+            reason = strategy.walk(job, plan, gate, start, state.proposer.ranking().order)
+    except Stop as stop:
+        reason = str(stop)
     if not gate.ranked().size:
         first = list(gate.history.failures)[1]
-        raise strategy.all_failed(job, len(gate.history), first) from main.first_error
+        raise strategy.all_failed(job, len(gate.history), first) from fit.main.first_error
     strategy.check_most_subsets_work(gate.history, state.curve)
     return replace(state, reason=reason)
 
 
-def _judge_walk(
-    state: State, start: Mask | None, scorers: _Scorers, timing: Schedule, evaluators: Evaluators
-) -> State:
-    """Let the walk's best subset replace the start only on evidence."""
-    job, gate, chosen, (_, _, judge, judged) = state.job, state.gate, state.chosen, scorers
-    assert gate
-    assert state.plan
-    row = state.best_row()
-    # The user has asked for the top score, or has seen the subset and stopped there.
-    forced = job.maximises_score or state.reason in ("target_score", "callback")
-    if start is None or row == 0 or gate.history.rows["failure"][0] or (forced and not chosen):
-        return replace(state, row=row)
-    # A cheaper subset may score this much less: its saving in penalty, or the tolerance left over.
-    spare = max(float(gate.charges(0) - gate.charges(row)), 0) * bool(job.space.prices)
-    if job.settings.tolerance is not None and chosen:
-        spare = max(chosen.score - state.whole.score + job.settings.tolerance, 0)
-    tries = max(len(gate.history) - 1 - state.n_front * (not forced), 1)
-    gain, luck = strategy.gain_and_luck(judged, judge, start, gate.history.subset(row), tries)
-    if job.repeats_walk and state.options and chosen and gain.score - gain.error >= -spare:
-        evaluators.display.begin("repeating the walk in each fold")
-        trial = strategy.repeat_in_folds(
-            job, judged, state.plan, state.options, chosen, judge, evaluators.open, timing.limit
-        )
-        sure = trial and trial.worth > 0 and trial.gain.score - trial.gain.error >= -spare
-        if trial and (forced or sure):
-            return replace(state, row=row, gain=trial.gain.score, fold_subsets=trial.subsets)
-    if forced or gain.score - luck >= -spare:
-        return replace(state, row=row, gain=float(np.fmax(gain.score - luck, -spare)))
-    return replace(state, row=0)
-
-
-def _confirm(state: State, scorers: _Scorers) -> State:
+def _confirm(state: State, fit: _Fit) -> State:
     """Put the real estimator's score for the result in the history."""
     gate, finalists = state.gate, [state.row]
     assert gate
-    if scorers.main.refits:
+    if fit.main.refits:
         return state
     if state.job.maximises_score:
         finalists = gate.ranked()[:_MAX_CONFIRMED].tolist()
@@ -238,15 +202,23 @@ def _confirm(state: State, scorers: _Scorers) -> State:
         value = gate.history.rows["score"][row] - charge
         if values and max(values) >= value - 1e-12 * abs(value):
             break
-        score, _ = _real_score(gate.history.subset(row), scorers)
+        score, _ = _real_score(gate.history.subset(row), fit)
         gate.history.correct(row, score)
         values.append(score - charge)
-    return replace(state, row=finalists[int(np.argmax(values))])
+    return replace(state, confirmed=finalists[int(np.argmax(values))])
 
 
-def _real_score(bits: Mask, scorers: _Scorers) -> tuple[float, float]:
+def _score_own_size(state: State, explorer: Explorer, fit: _Fit) -> State:
+    """Give a result that the estimator's own walk found a point on the curve, if it has none."""
+    if not state.chosen or state.row == 0 or state.reason in ("callback", "max_time"):
+        return state
+    limit = state.own_limit()
+    return replace(state, curve=explorer.scored(state.curve, explorer.limit(*limit[:2])))
+
+
+def _real_score(bits: Mask, fit: _Fit) -> tuple[float, float]:
     """Return the real estimator's score and seconds, if an accelerated evaluator agrees with it."""
-    (batch,) = scorers.real(bits, ITSELF)
-    if not scorers.main.agrees(bits, batch.folds[0]):
+    (batch,) = fit.real(bits, ITSELF)
+    if not fit.main.agrees(bits, batch.folds[0]):
         raise Disagreement
     return float(batch.folds.mean()), float(batch.seconds[0])

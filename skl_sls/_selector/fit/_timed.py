@@ -7,17 +7,20 @@ from functools import partial
 import numpy as np
 
 from ... import strategy
+from ...cost import N_FOLDS, rows_abound
 from ...evaluation import Problem
 from ...search import ITSELF, Budget
 from ...strategy import Job, RowCost
 from ._evaluators import Evaluators
 from ._state import State
 
-#: Shares of ``max_time``. A sample of the rows is sized so that the steps before the walk take the
-#: first, and those steps are cut short at the second.
+#: Shares of ``max_time``. A sample of the rows is sized so that the curve takes the first, and the
+#: curve is cut short at the second.
 _PLANNED, _LATE = 0.5, 0.75
-#: The share of the walk's time that is kept for repeating it in the folds.
-_TRIALS = 0.1
+#: A longer search is begun if the default one has taken no more than this share.
+_EARLY = 0.3
+#: Cells of the table that the stand-ins may have for each second. Ranking then takes about a quarter.
+_CELLS_PER_SECOND = 3e5
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,6 @@ class Schedule:
     budget: Budget
     #: For a search on a sample: how many times as long all rows take.
     stretch: float = 0.0
-    #: The seconds for all features on all rows, if there is time for that.
-    whole_seconds: float = 0.0
 
     @property
     def max_time(self) -> float:
@@ -40,61 +41,55 @@ class Schedule:
         """The seconds until the limit."""
         return self.max_time - self.budget.elapsed()
 
-    def curve_is_late(self) -> bool:
-        """Tell whether the curve must end, for the start to be scored in time."""
-        return self.budget.elapsed() > _LATE * (self.max_time - 2 * self.whole_seconds)
-
     @property
-    def limit(self) -> Budget:
-        """The time limit alone."""
-        return Budget(max_time=self.budget.max_time, elapsed=self.budget.elapsed)
+    def max_cells(self) -> float:
+        """How much of the table the stand-ins may have."""
+        return _CELLS_PER_SECOND * self.max_time
 
-    def walk_ends(self, seconds: float, *, trials: bool) -> float | None:
-        """Return when the walk must end, if a check of its result takes these ``seconds``."""
-        if self.budget.max_time is None:
-            return None
-        on_all_rows = self.stretch * seconds + self.whole_seconds
-        reserve = 1.5 * seconds + on_all_rows * (on_all_rows < self.left)
-        return self.max_time - reserve - trials * _TRIALS * max(self.left, 0)
+    def curve_is_late(self) -> bool:
+        """Tell whether the curve must end, for the result to be scored in time."""
+        return self.budget.elapsed() > _LATE * self.max_time
+
+    def allows_more(self) -> bool:
+        """Tell whether there is time for a longer search than the default."""
+        return self.budget.elapsed() <= _EARLY * self.max_time
+
+    def for_each_walk(self) -> float | None:
+        """Return the seconds for one fold's walk on a cheap evaluator."""
+        return self.budget.max_time and max(self.left, 0) * _PLANNED / (N_FOLDS + 1)
+
+    def walk_ends(self, seconds: float) -> float | None:
+        """Return when the estimator's walk must end, if a check of its result takes ``seconds``."""
+        on_all_rows = self.stretch * seconds
+        reserve = 1.5 * seconds + (on_all_rows if on_all_rows < self.left else 0)
+        return self.budget.max_time and self.max_time - reserve
 
 
 def schedule(job: Job, budget: Budget, evaluators: Evaluators) -> tuple[Job, Schedule]:
     """Return the job on as many rows as the time allows, and its deadlines."""
     if budget.max_time is None:
         return job, Schedule(budget)
-    max_time, n_rows = budget.max_time, job.problem.X.shape[0]
-    probe = partial(strategy.probe, job, max_time, partial(evaluators.open, real=True))
-    found = evaluators.journal.remember(f"rows within {max_time}", probe)
-    refits = not (job.preset.solved and evaluators.accelerate)
-    if found is None:
+    problem, max_time, n_rows = job.problem, budget.max_time, job.problem.X.shape[0]
+    probe = partial(strategy.probe, job, max_time, evaluators)
+    if (found := evaluators.journal.remember(f"rows within {max_time}", probe)) is None:
         return job, Schedule(budget)
-    cost = RowCost(*found)
-    seconds = cost.at(n_rows) * len(job.problem.folds)
-    if seconds * strategy.work_to_start(job, refits) <= _LATE * max_time:
+    cost, n_folds = RowCost(*found), len(problem.folds)
+    seconds = cost.at(n_rows) * n_folds
+    # All features and the result must be scored, and the folds' subsets unless they are the result.
+    abound = rows_abound(strategy.independent_rows(problem), job.features.allowed.sum())
+    if seconds * (1 + cost.share * (1 if abound else 2)) <= max_time:
         return job, Schedule(budget)
-    few = replace(job, problem=strategy.sample(job.problem, cost.rows, job.seed))
-    n_folds = len(few.problem.folds)
-    # The selection and all features are to be scored on all rows, if that leaves time to search.
-    fits = 2 * seconds <= _PLANNED * max_time
-    planned = _PLANNED * (max_time - 2 * seconds * fits)
-    count = cost.rows_for(planned / n_folds / strategy.work_to_start(few, refits))
-    few = replace(job, problem=strategy.sample(job.problem, count, job.seed))
-    count = few.problem.X.shape[0]
-    least = cost.at(count) * n_folds * strategy.work_to_start(few, refits)
+    work = n_folds * (1 + 3 * cost.share)
+    count = cost.rows_for(_PLANNED * max_time / work)
     text = (
-        f"For max_time={max_time:g}, the search uses {count:,} of the {n_rows:,} rows and "
-        f"{n_folds} of the {len(job.problem.folds)} folds."
-        + " Even so it will be cut short, and may overrun."
-        * (least > max_time)
+        f"For max_time={max_time:g}, the estimator is trained on samples of {count:,} of the "
+        f"{n_rows:,} rows, since one cross-validation on all would take about {seconds:.2g} s."
     )
-    evaluators.display.say(text)
-    if not fits:
-        warnings.warn(
-            f"{text} One cross-validation on all of them would take about {seconds:.2g} s, so "
-            "the scores are the sample's, but for best_score_ if the selection is small enough.",
-            stacklevel=2,
-        )
-    return few, Schedule(budget, seconds / cost.at(count) / n_folds, seconds * fits)
+    if cost.at(count) * work > max_time:
+        text += " Even so the search will be cut short, and may overrun."
+    warnings.warn(f"{text} More rows may well score higher than is reported.", stacklevel=2)
+    few = replace(job, problem=strategy.thinned(problem, count, job.seed))
+    return few, Schedule(budget, seconds / cost.at(count) / n_folds)
 
 
 def warn_if_late(plan: Schedule, seconds: float) -> None:
@@ -108,17 +103,12 @@ def warn_if_late(plan: Schedule, seconds: float) -> None:
 
 
 def on_all_rows(state: State, problem: Problem, plan: Schedule, evaluators: Evaluators) -> State:
-    """After a search on a sample, score its result and all features on all rows, if time allows."""
+    """After a search on a sample, score its result on all rows, if time allows."""
     assert state.gate
-    if plan.stretch * state.check_seconds > 1.2 * plan.left and not plan.whole_seconds:
-        return state
-    with evaluators.open("check", problem, real=True) as real:
-
-        def score(bits: np.ndarray) -> float:
-            (batch,) = real(bits, ITSELF)
-            return float(batch.folds.mean())
-
-        if np.isfinite(best := score(state.gate.history.subset(state.row))):
-            state.gate.history.correct(state.row, best)
-        whole = score(np.ones(state.job.space.n_bits, dtype=bool)) if plan.whole_seconds else np.nan
-    return replace(state, shift=float(np.nan_to_num(whole - state.all_features_score)))
+    row = state.row
+    if plan.stretch * state.check_seconds <= 1.2 * plan.left:
+        with evaluators.open("check", problem, real=True) as real:
+            (batch,) = real(state.bits(), ITSELF)
+        if np.isfinite(score := float(batch.folds.mean())):
+            state.gate.history.correct(row, score)
+    return replace(state, confirmed=row)

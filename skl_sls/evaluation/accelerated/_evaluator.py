@@ -157,8 +157,8 @@ class AcceleratedEvaluator:
         return partial(self, features=features)
 
     def score_each(self, requests: Sequence[Request]) -> FoldResults:
-        """Score a subset of its own on each of some folds. There are no importances."""
-        for mask, fold, _ in requests:
+        """Score a subset of its own on each of some folds."""
+        for mask, fold in requests:
             start = perf_counter()
             score, shares = self._folds[fold].score_subset(mask)
             if np.isfinite(score):

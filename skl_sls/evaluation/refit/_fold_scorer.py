@@ -27,7 +27,6 @@ from ..._types import Indices, Mask, Params
 from .._problem import Problem, query_numbers, query_sizes
 from .._protocol import FoldResult, OutputRequest, Request
 from .._row_scores import row_metric
-from ._importances import importances
 from ._shortcuts import direct_metric, fit_tree, ignores_labels, is_plain_tree, is_stock
 
 
@@ -84,9 +83,9 @@ class FoldScorer:
     def examine(self, request: Request) -> FoldResult:
         """Return the score and each test row's share of it, and whatever else is requested."""
         subset, model = self._fitted(request.mask, request.fold)
-        train, test = self.problem.folds[request.fold]
+        test = self.problem.folds[request.fold][1]
         data, score = self._rows(subset, test), 0.0
-        shares = found = outputs = None
+        shares = outputs = None
         if isinstance(request, OutputRequest):
             outputs = _outputs(model, data[0])
         elif self._row_metric:
@@ -97,12 +96,7 @@ class FoldScorer:
                 shares = self._row_metric.of_model(model, X, y, weights, score)
         else:
             score = self._score(subset, model, test, data)
-        if request.importances:
-            # A few rows show the columns' spread, and the names that a Pipeline gives them.
-            found = importances(model, self._rows(subset, train[:: -(-len(train) // 2000)])[0])
-            if found is not None and subset.cut.padding:
-                found = found[subset.cut.padding.selected]
-        return FoldResult(score, 0.0, row_scores=shares, importances=found, outputs=outputs)
+        return FoldResult(score, 0.0, row_scores=shares, outputs=outputs)
 
     def _fitted(self, mask: Mask, fold: int) -> tuple[_PreparedSubset, Any]:
         subset = self._latest

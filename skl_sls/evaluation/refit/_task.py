@@ -62,8 +62,6 @@ def _run_fold(score: FoldScorer, task: Task, fold: int) -> FoldResult:
     start = perf_counter()
     try:
         request, shared = task.request, task.shared
-        if request and request.importances:
-            shared = None  # They are traced through the whole estimator's steps.
         if score.shared_steps is None:
             score.shared_steps = SharedSteps(score.problem)
         score, mask, fold = score.shared_steps.route(task.mask, fold, shared) or (

@@ -1,28 +1,68 @@
-"""Rankings for linear models: forward and backward selection for a ridge fit of the target."""
+"""A ridge fit of the target, which ranks by forward selection and scores subsets in closed form."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from ..._types import Floats, Indices, Singles
-from ...search import mask_of
-from ._order import Discount
+from ..._types import Floats, Indices, Mask, Singles
+from ...search import Prices, lead, mask_of
+from ._protocol import Ranking, discounts
+
+#: Gives, for a set of bits, a factor on each bit's merit: less for a dear or a doubtful one.
+Discount = Callable[[Mask], Floats]
 
 #: Penalties, as shares of the rows. The heavy one spreads the choice over correlated columns, which
-#: helps on noisy tables; the light one finds what only several columns together show.
+#: helps on noisy tables. The light one does not reward a copy of a column that is chosen already.
 HEAVY, LIGHT = 0.3, 0.003
 #: Later columns are ranked all at once, by what they would add to these.
-MAX_STEPS = 256
+_MAX_STEPS = 256
 
 
-class RidgeProblem:
-    """The products of standardised columns ``X`` and a target. ``bits`` is -1 for fixed columns."""
+class Ridge:
+    """A `StandIn` for linear models: the products of standardised columns ``X`` and a target.
 
-    def __init__(self, X: Singles, target: Singles, bits: Indices, n_bits: int) -> None:
+    ``bits`` is -1 for included columns. ``order`` has all bits, also those without a column, and
+    ``trust`` a factor on each one's gain. With ``keeps_most``, only a few bits may be dropped.
+    """
+
+    def __init__(
+        self,
+        X: Singles,
+        target: Singles,
+        bits: Indices,
+        order: Indices,
+        trust: Floats,
+        *,
+        keeps_most: bool = False,
+    ) -> None:
         self._gram, self._products = (X.T @ X).astype(float), (X.T @ target).astype(float)
         self._total, self._n_rows = float((target**2).sum()), len(X)
-        self._bits, self._n_bits = bits, n_bits
+        self._bits, self._n_bits = bits, len(order)
+        self._order, self._trust, self._keeps_most = order, trust, keeps_most
 
-    def forward(self, penalty: float, discount: Discount, steps: int = MAX_STEPS) -> Indices:
+    def rank(self, prices: Prices | None) -> Ranking:
+        """Rank by forward selection, or by elimination if it is the last to go that matter."""
+
+        def discount(mask: Mask) -> Floats:
+            return self._trust * discounts(prices, mask)
+
+        first = self.forward(LIGHT if prices else HEAVY, discount)
+        if self._keeps_most:
+            first = self.backward(LIGHT, discount, first)
+        return Ranking(lead(self._order, first), None)
+
+    def scorer(self, pool: Indices) -> Callable[[Mask], float]:
+        """Return a function that gives how much of the target a subset explains."""
+        columns = np.flatnonzero(np.append(mask_of(pool, self._n_bits), True)[self._bits])
+        gram = self._gram[np.ix_(columns, columns)] + LIGHT * self._n_rows * np.eye(len(columns))
+        # A doubtful column is penalised until it alone explains only its trusted share.
+        trust = np.append(self._trust, 1)[self._bits[columns]]
+        gram[np.diag_indices_from(gram)] /= trust
+        return partial(_explained, gram, self._products[columns], self._bits[columns])
+
+    def forward(self, penalty: float, discount: Discount) -> Indices:
         """Return the bits in the order in which they lower the penalised error most."""
         bits, ridge = self._bits, penalty * self._n_rows
         diagonal, products, left = self._gram.diagonal() + ridge, self._products.copy(), self._total
@@ -39,7 +79,7 @@ class RidgeProblem:
                 factor[count], count, left = row, count + 1, left - effect @ effect
             gains = np.einsum("ij,ij->i", products, products) / diagonal
             merits = self._by_bit(gains, bits, left * (1 - ridge / diagonal)) * discount(chosen)
-            if count >= min(steps, self._n_rows // 2) or len(open_bits) <= 1:
+            if count >= min(_MAX_STEPS, self._n_rows // 2) or len(open_bits) <= 1:
                 rest = open_bits[np.argsort(-merits[open_bits], kind="stable")]
                 return np.append(order, rest).astype(np.intp)
             bit = open_bits[merits[open_bits].argmax()]
@@ -48,7 +88,7 @@ class RidgeProblem:
 
     def backward(self, penalty: float, discount: Discount, order: Indices) -> Indices:
         """Return ``order`` sorted anew by dropping, in rounds, the bits that are missed least."""
-        order, size, ridge = order.copy(), min(len(order), 2 * MAX_STEPS), penalty * self._n_rows
+        order, size, ridge = order.copy(), min(len(order), 2 * _MAX_STEPS), penalty * self._n_rows
         while size > 1:
             inside = mask_of(order[:size], self._n_bits)
             columns = np.flatnonzero(np.append(inside, True)[self._bits])
@@ -71,3 +111,9 @@ class RidgeProblem:
         )
         widths = np.maximum(widths, 1)
         return np.maximum(sums - lucks / self._n_rows * (1 - 1 / widths), sums / widths)
+
+
+def _explained(gram: Floats, products: Floats, bits: Indices, mask: Mask) -> float:
+    columns = np.flatnonzero(np.append(mask, True)[bits])
+    products = products[columns]
+    return float((products * np.linalg.solve(gram[columns][:, columns], products)).sum())

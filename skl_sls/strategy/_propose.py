@@ -1,0 +1,257 @@
+"""From some rows to a subset for each size or price: rank, then walk on a cheap evaluator."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+
+from .._checks import is_word
+from .._types import Floats, Indices, Mask
+from ..search import (
+    ITSELF,
+    MOVES,
+    Batch,
+    Batches,
+    Budget,
+    Gate,
+    Objective,
+    Proposals,
+    RankedProposals,
+    Space,
+    StepSettings,
+    Stop,
+    UniformProposals,
+    Walk,
+    flipped,
+    lead,
+    mask_of,
+)
+from ._job import Job, Services
+from ._rows import common_rows, on_rows
+from .stand_in import Ranking, Source
+
+#: A walk adds features from this many at the top of the rankings, at most.
+_POOL = 40
+#: It ends after this many steps that meet only known subsets.
+_IDLE_STEPS = 100
+_INNER_FOLDS = 4
+
+
+class Limit(NamedTuple):
+    """What a proposal may have, and how many subsets its walk may score."""
+
+    size: int
+    price: float = np.inf
+    evals: int = 0
+
+
+class Proposal(NamedTuple):
+    """A subset, and the kind of step that reached it."""
+
+    mask: Mask
+    move: str = "start"
+
+
+class Proposer:
+    """Proposes for each fold without its test rows, and in the same way for all rows.
+
+    With ``once``, the proposal for all rows serves every fold. Close ``stack`` when done.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        steps: StepSettings,
+        services: Services,
+        stack: ExitStack,
+        *,
+        once: bool = False,
+        max_cells: float = np.inf,
+    ) -> None:
+        self._job, self._steps, self._services, self._stack = job, steps, services, stack
+        problem, n_rows = job.problem, job.problem.X.shape[0]
+        self._source = source = Source(job, max_cells)
+        sets, chosen = ([], np.zeros(len(problem.folds), int))
+        if not once:
+            sets, chosen = common_rows(problem.folds, n_rows)
+        #: The samples by fold, and last that of all rows.
+        self._chosen = [*chosen.tolist(), len(sets)]
+        self._samples = [source.sample(rows) for rows in (*sets, np.arange(n_rows))]
+        self._stand_in = cache(lambda number: source.stand_in(self._samples[number]))
+        self._objective = cache(self._open)
+        self._found: dict[tuple[int, Limit], Proposal] = {}
+        self._rankings = self._rank()
+        #: When the walks must end, in seconds from each one's start.
+        self.seconds: float | None = None
+
+    def ranking(self, fold: int = -1) -> Ranking:
+        """Return a fold's ranking by gain, or that of all rows."""
+        return self._rankings[self._chosen[fold]][0]
+
+    def largest(self) -> int:
+        """Return the most features that a ranking on all rows can have within the limits."""
+        return max(len(self._job.space.fill(one.order)) for one in self._rankings[-1])
+
+    def known(self, limit: Limit) -> Proposal:
+        """Return the proposal for all rows if it has been made, or else where its walk starts."""
+        number = self._chosen[-1]
+        return self._found.get((number, limit)) or Proposal(self._starts(number, limit)[0])
+
+    def __call__(self, limit: Limit, folds: Sequence[int] = (-1,)) -> list[Proposal]:
+        """Return the proposals of some folds, or that for all rows."""
+        numbers = [self._chosen[fold] for fold in folds]
+        self._propose(limit, [n for n in dict.fromkeys(numbers) if (n, limit) not in self._found])
+        return [self._found[number, limit] for number in numbers]
+
+    def _rank(self) -> list[list[Ranking]]:
+        """Return each sample's ranking by gain and, with prices, by gain for the price."""
+        job, numbers = self._job, range(len(self._samples))
+        prices = [None, job.space.prices][: 1 + bool(job.space.prices)]
+        if callable(job.settings.init) or job.problem.y is None:
+            return [[self._source.rank_singly(one, p) for p in prices] for one in self._samples]
+        found = self._each(
+            "ranking", numbers, prices, lambda n: partial(_rank, self._stand_in(n), prices)
+        )
+        return [[Ranking(np.array(order, np.intp), count) for order, count in one] for one in found]
+
+    def _propose(self, limit: Limit, numbers: list[int]) -> None:
+        job = self._job
+        if not limit.evals or job.problem.y is None:
+            found: Any = [(np.flatnonzero(self._starts(n, limit)[0]), "start") for n in numbers]
+        elif job.preset.solved and not job.preset.linear:
+            found = [
+                self._task(number, limit)() for number in numbers
+            ]  # Evaluators keep a journal.
+        else:
+            given = limit, job.space.prices, self._steps
+            found = self._each("walk", numbers, given, partial(self._task, limit=limit))
+        for number, (bits, move) in zip(numbers, found, strict=True):
+            mask = mask_of(np.array(bits, dtype=np.intp), job.space.n_bits)
+            self._found[number, limit] = Proposal(mask, move)
+
+    def _each(
+        self,
+        kind: str,
+        numbers: Sequence[int],
+        given: Any,
+        task: Callable[[int], Callable[[], Any]],
+    ) -> list[Any]:
+        """Run a task for each sample, side by side, unless the journal has its result."""
+        journal, n_jobs = self._services.journal, self._services.n_jobs
+        names = {n: f"{kind} {joblib.hash((self._samples[n].rows, given))}" for n in numbers}
+        found = {number: journal.recall(name) for number, name in names.items()}
+        new = [number for number in numbers if found[number] is None]
+        # The kernels free the GIL. A backend that the user has chosen, such as Dask, comes first.
+        run = joblib.Parallel(
+            n_jobs if len(new) > 1 else 1, prefer="threads", return_as="generator"
+        )
+        for number, value in zip(new, run(joblib.delayed(task(n))() for n in new), strict=True):
+            found[number] = journal.remember(names[number], lambda value=value: value)
+        return list(found.values())
+
+    def _space(self, limit: Limit) -> Space:
+        space = self._job.space
+        price = min(limit.price, space.max_price)
+        least = limit.size if price == np.inf else space.min_weight
+        return replace(space, min_weight=least, max_weight=limit.size, max_price=price)
+
+    def _starts(self, number: int, limit: Limit) -> list[Mask]:
+        """Return the top of each ranking; without a limit on the price, only of that by gain."""
+        space = self._space(limit)
+        rankings = self._rankings[number][: 1 + (space.max_price < np.inf)]
+        return [mask_of(space.fill(one.order), space.n_bits) for one in reversed(rankings)]
+
+    def _pool(self, number: int) -> Indices:
+        """Return the bits at the top of any ranking, best first."""
+        rankings = self._rankings[number]
+        places = np.min([one.order.argsort() for one in rankings], axis=0)
+        return places.argsort(kind="stable")[:_POOL]
+
+    def _task(self, number: int, limit: Limit) -> Callable[[], tuple[list[int], str]]:
+        job, space, starts = self._job, self._space(limit), self._starts(number, limit)
+        pool = self._pool(number)
+        order = lead(self._rankings[number][0].order, pool)
+        proposals: Proposals = RankedProposals(space, order.argsort(), job.costs, len(pool))
+        if not is_word(job.settings.neighborhood, "auto"):
+            proposals, pool = UniformProposals(space), order
+        grown = None
+        if (
+            job.preset.cheap
+            and not job.preset.linear
+            and limit.size > max(job.space.min_weight, 1)
+            and GROW
+        ):
+            smaller = limit._replace(size=limit.size - 1)
+            if (number, smaller) not in self._found:
+                self._propose(smaller, [number])
+            grown = self._found[number, smaller].mask
+        bits = np.union1d(pool, np.flatnonzero(np.any(starts, axis=0)))
+        objective = self._objective(number, tuple(bits.tolist()))
+        walk = _Walk(objective, proposals, self._steps, job.costs, job.seed)
+        return partial(walk.run, starts, grown, pool, limit.evals, self.seconds)
+
+    def _open(self, number: int, bits: tuple[int, ...]) -> Objective:
+        """Return the cheap evaluator for subsets of these bits: the model's own, or a stand-in."""
+        job, sample = self._job, self._samples[number]
+        if job.preset.linear or not job.preset.solved:
+            return partial(_one_by_one, self._stand_in(number).scorer(np.array(bits)))
+        inner = on_rows(job.problem, sample.rows, sample.folds(_INNER_FOLDS))
+        features = job.features.only(mask_of(np.array(bits), job.space.n_bits))
+        tag = f"inside {joblib.hash((sample.rows, bits))}"
+        return self._stack.enter_context(self._services.open(tag, inner, features))
+
+
+GROW = 1
+
+
+@dataclass(frozen=True)
+class _Walk:
+    """A walk on a cheap evaluator. It can be sent to another process."""
+
+    objective: Objective
+    proposals: Proposals
+    steps: StepSettings
+    costs: Floats
+    seed: int
+
+    def run(
+        self,
+        starts: list[Mask],
+        grown: Mask | None,
+        pool: Indices,
+        evals: int,
+        seconds: float | None,
+    ) -> tuple[list[int], str]:
+        """Return the best subset's bits and its step. ``grown`` plus one bit is a start too."""
+        space = self.proposals.space
+        gate = Gate(self.objective, space, Budget(len(starts) + evals, seconds))
+        try:
+            for start in starts:
+                gate.values(start, ITSELF, "start")
+            if grown is not None:
+                gate.values(
+                    grown, space.affordable(grown, pool[~grown[pool]])[: evals // 2], "greedy"
+                )
+            if gate.best_row >= 0:
+                rng = np.random.default_rng(self.seed)
+                Walk(gate, self.steps, gate.best, self.proposals, self.costs, rng).run(_IDLE_STEPS)
+        except Stop:
+            pass
+        if gate.best_row < 0:
+            return np.flatnonzero(starts[0]).tolist(), "start"
+        return np.flatnonzero(gate.best).tolist(), MOVES[gate.history.rows["move"][gate.best_row]]
+
+
+def _rank(stand_in: Any, prices: list[Any]) -> list[tuple[list[int], int | None]]:
+    return [(order.tolist(), count) for order, count in map(stand_in.rank, prices)]
+
+
+def _one_by_one(
+    score: Callable[[Mask], float], base: Mask, flips: Indices, _: Floats | None = None
+) -> Batches:
+    scores = [[score(flipped(base, flip))] for flip in flips]
+    yield Batch(np.array(scores), np.zeros(len(flips)), {})

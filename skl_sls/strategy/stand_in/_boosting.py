@@ -1,0 +1,295 @@
+"""Gradient boosting on binned columns, which measures each split on rows that it was not grown on.
+
+No model is kept. Trees grow level by level, and node ``i`` has the children ``2i`` and ``2i + 1``.
+With several outputs, a tree is grown for a random mix of them and has a value for each in its
+leaves. Indices are cast to unsigned in the hot loops, which spares numba's test for negative ones.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._kernel import inner_kernel, kernel
+from ..._types import Floats, Indices, Singles
+
+Bytes = NDArray[np.uint8]
+Sums = NDArray[np.int64]
+Keys = NDArray[np.int32]
+#: What is added to a hessian, and the least hessian and gain of a split, as `_pack` scales them.
+Limits = tuple[np.float32, np.float32, np.float32]
+
+#: Columns come in blocks of this many, so that a block's sums for one bin fill one cache line.
+LANES = 8
+BINS = 32
+_CELLS = LANES * BINS
+#: A gradient and a hessian share one 64-bit integer, so that one addition counts a row. Each is
+#: scaled so that its sum over all rows is within this.
+_RANGE = 2.0**30
+_TINY = 1e-20
+_u, _f = np.uint64, np.float32
+
+
+def boost(
+    table: Bytes,
+    factors: Floats,
+    y: Singles,
+    raw: Singles,
+    weights: Singles,
+    parts: Bytes,
+    *,
+    binary: bool,
+    mixes: Singles,
+    depth: int,
+    rate: float,
+    ridge: float,
+    least: float,
+    luck: float,
+    credit: bool,
+) -> Floats:
+    """Fit the training rows, which come first, and add the trees' predictions to ``raw``.
+
+    ``table`` has a row of bins for each column, and a split's gain counts times its column's
+    factor. ``y`` and ``raw`` have a row for each output. ``parts`` is 0 for a training row, and
+    otherwise the number of its part of the held-out rows. ``mixes`` has the outputs' mix
+    for each tree. ``ridge`` is added to a
+    node's hessian, and a node holds at least as much hessian as ``least`` average rows. A split
+    below the root must gain ``luck`` times what a random one would.
+
+    With ``credit``, the result has by part and column the first-order gain of the column's splits.
+    """
+    (n_columns, n), n_nodes = table.shape, 2 << depth
+    n_train, width = n - np.count_nonzero(parts), -(-n_columns // LANES) * LANES
+    X, padded = np.zeros((width // LANES, n, LANES), np.uint8), np.zeros(width, np.float32)
+    for lane in range(min(LANES, n_columns)):
+        X[: len(table[lane::LANES]), :, lane] = table[lane::LANES]
+    padded[:n_columns] = factors
+    gains = np.zeros((1 + credit * int(parts.max()), width))
+    # The arrays are made here, since that would take most of the kernel's time to compile.
+    by_row = (np.empty((2 * len(y) + 2, n), np.float32), np.empty(n, np.uint8))
+    by_node = (np.empty((4, n_nodes), np.intp), np.empty((len(gains) + 2, n_nodes, 2), np.float32))
+    sums, merits = (
+        np.empty((len(X), n_nodes // 2 * _CELLS), np.int64),
+        np.empty(_CELLS, _f),
+    )
+    search = (np.empty((2, n_train), np.int64), sums, merits, merits.view(np.int32))
+    settings = (binary, depth, _f(rate), _f(ridge), _f(least), _f(luck))
+    data = (X.reshape(-1), padded, y, raw, weights, parts, mixes)
+    _boost(*data, *settings, *by_row, *by_node, *search, gains)
+    return gains[:, :n_columns]
+
+
+@kernel
+def _boost(
+    X: Bytes,
+    factors: Singles,
+    y: Singles,
+    raw: Singles,
+    weights: Singles,
+    parts: Bytes,
+    mixes: Singles,
+    binary: bool,
+    depth: int,
+    rate: np.float32,
+    ridge: np.float32,
+    least: np.float32,
+    luck: np.float32,
+    slopes: Singles,
+    node: Bytes,
+    splits: Indices,
+    totals: Singles,
+    training: Sums,
+    sums: Sums,
+    merits: Singles,
+    keys: Keys,
+    gains: Floats,
+) -> None:
+    packed, rows = training[0], training[1]
+    for tree in range(len(mixes)):
+        for k in range(len(y)):
+            _derive(y[k], raw[k], weights, binary, slopes[2 * k], slopes[2 * k + 1])
+        scale, noise = _pack(slopes, mixes[tree], packed)
+        limits = _f(scale * ridge * len(y)), _f(least * _RANGE / len(packed)), luck * noise
+        _grow(
+            X, factors, depth, limits, packed, rows, sums, merits, keys, splits, node
+        )
+        for k in range(len(y)):
+            g, h = slopes[2 * k], slopes[2 * k + 1]
+            _update(g, h, parts, len(rows), node, splits[0], rate, ridge, totals, raw[k], gains)
+
+
+@inner_kernel(fastmath=True)
+def _derive(
+    y: Singles, raw: Singles, weights: Singles, binary: bool, g: Singles, h: Singles
+) -> None:
+    """Write the negative gradient and the hessian of the logistic or the squared loss."""
+    for i in range(len(y)):
+        # The sixteenth power of a short series for exp(-x / 16). Unlike exp, it is vectorised.
+        x = raw[i] if abs(raw[i]) < _f(16) else _f(16) if raw[i] > 0 else _f(-16)
+        x *= _f(-1 / 16)
+        e = _f(1) + x * (_f(1) + x * (_f(1 / 2) + x * (_f(1 / 6) + x * _f(1 / 24))))
+        e *= e
+        e *= e
+        e *= e
+        p = _f(1) / (_f(1) + e * e)
+        g[i] = weights[i] * (y[i] - (p if binary else raw[i]))
+        h[i] = weights[i] * (p * (_f(1) - p) if binary else _f(1))
+
+
+@inner_kernel(fastmath=True)
+def _pack(slopes: Singles, mix: Singles, packed: Sums) -> tuple[np.float32, np.float32]:
+    """Pack the mix of the training rows' gradients with their hessian.
+
+    Return the hessian's scale, and the mean gain of a split that is drawn at random.
+    """
+    g, h = slopes[len(slopes) - 2], slopes[len(slopes) - 1]
+    for i in range(len(packed)):
+        g[i] = h[i] = 0
+    for k in range(len(mix)):
+        share, own_g, own_h = mix[k], slopes[2 * k], slopes[2 * k + 1]
+        for i in range(len(packed)):
+            g[i] += share * own_g[i]
+            h[i] += own_h[i]
+    g_total = h_total = squares = _f(_TINY)
+    for i in range(len(packed)):
+        g_total += abs(g[i])
+        squares += g[i] * g[i]
+        h_total += h[i]
+    g_scale, h_scale = _f(_RANGE) / g_total, _f(_RANGE) / h_total
+    for i in range(len(packed)):
+        packed[i] = (np.int64(np.int32(g[i] * g_scale)) << 32) + np.int32(h[i] * h_scale)
+    return h_scale, _f(_RANGE) * (squares / g_total / g_total)
+
+
+@inner_kernel
+def _grow(
+    X: Bytes,
+    factors: Singles,
+    depth: int,
+    limits: Limits,
+    packed: Sums,
+    rows: Sums,
+    sums: Sums,
+    merits: Singles,
+    keys: Keys,
+    splits: Indices,
+    node: Bytes,
+) -> None:
+    """Choose each node's column and cut, and leave each row's leaf in ``node``.
+
+    Only the smaller of two siblings is counted. The other has what is left of its parent's sums.
+    """
+    n, column, cut, best, counted = len(node), splits[0], splits[1], splits[2], splits[3]
+    for i in range(n):
+        node[i] = 1
+    counted[1] = 1
+    for level in range(depth):
+        first, n_rows = 1 << level, 0
+        # The root always splits, or columns that matter only together would never show.
+        own_limits = limits[0], limits[1], limits[2] if level else _f(0)
+        for i in range(len(rows)):
+            rows[_u(n_rows)] = i
+            n_rows += counted[node[i]]
+        for a in range(first, 2 * first):
+            # Until a cut is found, all rows go left.
+            best[a], column[a], cut[a], counted[2 * a], counted[2 * a + 1] = 0, 0, BINS, 0, 1
+        for block in range(len(sums)):
+            own = sums[block]
+            for cell in range(first * _CELLS):
+                own[_u(first * _CELLS + cell)] = 0
+            for i in range(n_rows):
+                row = _u(rows[i])
+                value, source = packed[row], (_u(block * n) + row) * _u(LANES)
+                target = _u(node[row]) * _u(_CELLS)
+                for lane in range(LANES):
+                    own[target + _u(X[source + _u(lane)]) * _u(LANES) + _u(lane)] += value
+            for pair in range(first, 2 * first, 2):
+                small = pair + 1 - counted[pair]
+                here, other, parent = small * _CELLS, (small ^ 1) * _CELLS, pair // 2 * _CELLS
+                for cell in range(_CELLS - LANES):
+                    own[_u(here + cell + LANES)] += own[_u(here + cell)]
+                for cell in range(_CELLS if level else 0):
+                    own[_u(other + cell)] = own[_u(parent + cell)] - own[_u(here + cell)]
+            for a in range(first, 2 * first):
+                left = own[a * _CELLS :]
+                top = _best_cut(left, factors[block * LANES :], own_limits, merits, keys)
+                if top > best[a]:
+                    cell = 0
+                    while keys[cell] != top:
+                        cell += 1
+                    best[a], column[a], cut[a] = top, block * LANES + cell % LANES, cell // LANES
+                    counted[2 * a] = np.int32(left[cell]) < np.int32(left[_CELLS - 1]) // 2
+                    counted[2 * a + 1] = 1 - counted[2 * a]
+        for a in range(first, 2 * first):
+            best[a] = column[a] // LANES * n * LANES + column[a] % LANES  # Where it starts in X.
+        for i in range(n):
+            b = _u(node[i])
+            node[i] = _u(2) * b + _u(X[_u(best[b] + i * LANES)] > cut[b])
+
+
+@inner_kernel(fastmath=True)
+def _best_cut(
+    left: Sums, factors: Singles, limits: Limits, merits: Singles, keys: Keys
+) -> int:
+    """Write the gain of each cut of a block. Return the largest as the integer with its bits.
+
+    ``keys`` is the same memory as ``merits``. Only a maximum of integers is vectorised.
+    """
+    (ridge, least, luck), total = limits, left[_CELLS - 1]
+    g_all, h_all = _f(np.int32(total >> 32)), _f(np.int32(total))
+    if h_all < _f(2) * least:
+        return 0
+    whole = g_all * g_all / (h_all + ridge) + luck
+    for cell in range(_CELLS):
+        g, h = _f(np.int32(left[cell] >> 32)), _f(np.int32(left[cell]))
+        g_right, h_right = g_all - g, h_all - h
+        gain = g * g / (h + ridge) + g_right * g_right / (h_right + ridge) - whole
+        merits[cell] = gain if (h >= least) & (h_right >= least) else _f(0)
+    for lane in range(LANES):
+        if factors[lane] != 1 and factors[lane] != 0:
+            for cell in range(lane, _CELLS, LANES):
+                merits[cell] *= factors[lane]
+    top = np.int32(0)
+    for cell in range(_CELLS):
+        top = max(top, keys[cell])
+    return top
+
+
+@inner_kernel
+def _update(
+    g: Singles,
+    h: Singles,
+    parts: Bytes,
+    n_train: int,
+    node: Bytes,
+    column: Indices,
+    rate: np.float32,
+    ridge: np.float32,
+    totals: Singles,
+    raw: Singles,
+    gains: Floats,
+) -> None:
+    """Add one output's leaves to ``raw``, and what each split gains in each part to ``gains``."""
+    n_parts, n_nodes = len(gains), totals.shape[1]
+    held_out, steps = totals[n_parts], totals[n_parts + 1]
+    for part in range(n_parts + 1):
+        for a in range(n_nodes):
+            totals[part, a, 0] = totals[part, a, 1] = 0
+    for i in range(len(raw) if n_parts > 1 else n_train):
+        totals[parts[i], node[i], 0] += g[i]
+        totals[parts[i], node[i], 1] += h[i]
+    for part in range(n_parts):
+        for a in range(n_nodes - 1, 1, -1):
+            for j in range(2):
+                totals[part, a // 2, j] += totals[part, a, j]
+                held_out[a // 2, j] += totals[part, a, j] if part else 0
+    for a in range(1, n_nodes):
+        steps[a, 0] = rate * totals[0, a, 0] / (totals[0, a, 1] + ridge)
+    for i in range(len(raw)):
+        raw[i] += steps[node[i], 0]
+    for child in range(2, n_nodes if n_parts > 1 else 0):
+        a = child // 2
+        for part in range(n_parts):
+            # What the parent's rows have in common is not the split's doing.
+            parent = held_out[a] if part else totals[0, a]
+            usual = totals[part, child, 1] * parent[0] / (parent[1] + _TINY)
+            change = (steps[child, 0] - steps[a, 0]) * (totals[0, child, 1] > 0)
+            gains[part, column[a]] += change * (totals[part, child, 0] - usual)

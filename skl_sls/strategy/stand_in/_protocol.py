@@ -1,0 +1,40 @@
+"""What a proposal asks of a stand-in for the user's model."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from ..._types import Floats, Indices, Mask
+from ...search import Prices
+
+#: In a ratio of gain to price, every feature costs this share of the mean price besides its own.
+#: Otherwise a free column of noise would come before everything.
+_HANDLING = 0.05
+
+
+class Ranking(NamedTuple):
+    """All bits, best first, and how many of them the rows speak for."""
+
+    order: Indices
+    #: None for a ranking that cannot tell.
+    n_supported: int | None
+
+
+class StandIn(Protocol):
+    """A quick model of some rows. It only proposes: no user sees its scores."""
+
+    def rank(self, prices: Prices | None) -> Ranking:
+        """Rank the bits by their gain, or with ``prices`` by their gain for the price."""
+
+    def scorer(self, pool: Indices) -> Callable[[Mask], float]:
+        """Return a function that scores subsets of ``pool``, and that can be pickled."""
+
+
+def handling(prices: Prices | None, n_bits: int) -> float:
+    """Return what each feature costs besides its own price."""
+    return _HANDLING * float(prices.amounts.sum()) / n_bits if prices else 0.0
+
+
+def discounts(prices: Prices | None, mask: Mask) -> Floats:
+    """Return the factor on each bit's gain, given the bits that are paid for already."""
+    extra = handling(prices, len(mask))
+    return extra / (prices.shares(mask) + extra) if prices and extra else 1.0 + 0.0 * mask
