@@ -13,9 +13,9 @@ from ._protocol import Ranking, discounts
 #: Gives, for a set of bits, a factor on each bit's merit: less for a dear or a doubtful one.
 Discount = Callable[[Mask], Floats]
 
-#: Penalties, as shares of the rows. The heavy one spreads the choice over correlated columns, which
-#: helps on noisy tables. The light one does not reward a copy of a column that is chosen already.
-HEAVY, LIGHT = 0.3, 0.003
+#: The penalty, as a share of the rows. It grows with the columns for each row, where forward
+#: selection would soon fit noise: a heavier one spreads the choice over correlated columns.
+_PENALTY = 0.005
 #: Later columns are ranked all at once, by what they would add to these.
 _MAX_STEPS = 256
 
@@ -40,6 +40,7 @@ class Ridge:
         self._gram, self._products = (X.T @ X).astype(float), (X.T @ target).astype(float)
         self._total, self._n_rows = float((target**2).sum()), len(X)
         self._bits, self._n_bits = bits, len(order)
+        self._penalty = _PENALTY * max(len(order) / len(X), 1)
         self._order, self._trust, self._keeps_most = order, trust, keeps_most
 
     def rank(self, prices: Prices | None) -> Ranking:
@@ -48,15 +49,15 @@ class Ridge:
         def discount(mask: Mask) -> Floats:
             return self._trust * discounts(prices, mask)
 
-        first = self.forward(LIGHT if prices else HEAVY, discount)
+        first = self.forward(self._penalty, discount)
         if self._keeps_most:
-            first = self.backward(LIGHT, discount, first)
+            first = self.backward(self._penalty, discount, first)
         return Ranking(lead(self._order, first), None)
 
     def scorer(self, pool: Indices) -> Callable[[Mask], float]:
         """Return a function that gives how much of the target a subset explains."""
         columns = np.flatnonzero(np.append(mask_of(pool, self._n_bits), True)[self._bits])
-        gram = self._gram[np.ix_(columns, columns)] + LIGHT * self._n_rows * np.eye(len(columns))
+        gram = self._gram[np.ix_(columns, columns)] + self._penalty * self._n_rows * np.eye(len(columns))
         # A doubtful column is penalised until it alone explains only its trusted share.
         trust = np.append(self._trust, 1)[self._bits[columns]]
         gram[np.diag_indices_from(gram)] /= trust
