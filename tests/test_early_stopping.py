@@ -1,14 +1,17 @@
 """`EarlyStopping` against the boosters' own stopping on the same rows."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss, r2_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -151,3 +154,142 @@ def test_without_shuffling_the_latest_groups_are_held_back(splits):
 def test_bad_input_is_named(settings, params, message):
     with pytest.raises((ValueError, TypeError), match=message):
         EarlyStopping(booster("lightgbm")).set_params(**settings).fit(*table(), **params)
+
+
+def rare_class():
+    X, y = table(1500)
+    return X, (y > np.quantile(y, 0.95)).astype(int)
+
+
+def stopped(model, X, y, **params):
+    return EarlyStopping(model, validation_fraction=0.2, shuffle=False).fit(X, y, **params)
+
+
+@pytest.mark.parametrize(
+    ("library", "setting"),
+    [
+        ("lightgbm", {"is_unbalance": True}),
+        ("lightgbm", {"unbalanced_sets": "true", "objective": "binary"}),
+        ("lightgbm", {"scale_pos_weight": 19}),
+        ("xgboost", {"scale_pos_weight": 19}),
+    ],
+)
+def test_the_validation_rows_get_the_class_weights_of_the_objective(library, setting):
+    X, y = rare_class()
+    model = stopped(booster(library, "Classifier", **setting), X, y)
+    plain = booster(library, "Classifier", model.n_iter_ + 20, **setting).fit(X[:1200], y[:1200])
+    weight = setting.get("scale_pos_weight", 1200 / y[:1200].sum() - 1)
+
+    def loss(n):
+        limit = {"num_iteration": n} if library == "lightgbm" else {"iteration_range": (0, n)}
+        predicted = plain.predict_proba(X[1200:], **limit)
+        return log_loss(y[1200:], predicted, sample_weight=np.where(y[1200:], weight, 1))
+
+    assert model.n_iter_ == 1 + np.argmin([loss(n) for n in range(1, model.n_iter_ + 21)]) > 1
+
+
+def prediction_error(y, predicted):  # XGBoost would maximise it, for the start of its name.
+    return np.abs(y - predicted).mean()
+
+
+def hits(y, probabilities):
+    return np.mean(y == probabilities.argmax(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "function", "name"),
+    [
+        (0, r2_score, "rmse"),
+        (0, prediction_error, "mae"),
+        (2, roc_auc_score, "auc"),
+        (2, log_loss, "logloss"),
+        (3, hits, "merror"),
+    ],
+)
+def test_a_metric_function_is_followed_in_its_own_direction(n_classes, function, name):
+    X, y = table(600)
+    task, y = ("Classifier", pd.qcut(y, n_classes, labels=False)) if n_classes else ("Regressor", y)
+    own, named = (stopped(booster("xgboost", task, eval_metric=m), X, y) for m in (function, name))
+    assert own.n_iter_ == named.n_iter_ > 1
+
+
+def test_a_metric_function_given_to_lightgbms_fit_decides():
+    def worst_error(y, predicted):
+        return "worst", np.abs(y - predicted).max(), False
+
+    X, y = table(600)
+    model = stopped(booster("lightgbm"), X, y, eval_metric=worst_error)
+    plain = booster("lightgbm", n_trees=model.n_iter_ + 20).fit(X[:480], y[:480])
+    rounds = range(1, model.n_iter_ + 21)
+    errors = [worst_error(y[480:], plain.predict(X[480:], num_iteration=n))[1] for n in rounds]
+    assert model.n_iter_ == np.argmin(errors) + 1
+
+
+def logistic(y, raw):
+    return expit(raw) - y, expit(raw) * expit(-raw)
+
+
+def poisson(y, raw):
+    return np.exp(raw) - y, np.exp(raw + 1)
+
+
+@pytest.mark.parametrize(
+    ("library", "objective", "settings"),
+    [
+        ("lightgbm", logistic, {}),
+        ("lightgbm", logistic, {"metric": "binary_logloss"}),
+        ("lightgbm", poisson, {}),
+        ("xgboost", logistic, {}),
+        ("xgboost", poisson, {}),
+    ],
+)
+def test_a_custom_objective_stops_at_the_least_of_its_own_loss(library, objective, settings):
+    X, y = table(600)
+    task, y = ("Classifier", 1 * (y > 0)) if objective is logistic else ("Regressor", np.exp(y / 3))
+    model = stopped(booster(library, task, objective=objective, **settings), X, y)
+    plain = booster(library, task, model.n_iter_ + 20, objective=objective).fit(X[:480], y[:480])
+
+    def loss(n):
+        options = {"num_iteration": n, "raw_score": True}
+        if library == "xgboost":
+            options = {"iteration_range": (0, n), "output_margin": True}
+        raw = plain.predict(X[480:], **options)
+        return np.mean(
+            (np.logaddexp(0, raw) if objective is logistic else np.exp(raw)) - y[480:] * raw
+        )
+
+    assert model.n_iter_ == 1 + np.argmin([loss(n) for n in range(1, model.n_iter_ + 21)])
+    assert pickle.loads(pickle.dumps(model)).n_iter_ == model.n_iter_
+
+
+@pytest.mark.parametrize("name", ["boosting_type", "boosting", "boost"])
+def test_lightgbms_dart_is_refused(name):
+    with pytest.raises(ValueError, match="dart cannot stop early"):
+        EarlyStopping(booster("lightgbm", **{name: "dart"})).fit(*table())
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*are not used")
+@pytest.mark.parametrize(
+    ("library", "settings"),
+    [
+        ("catboost", {"use_best_model": False}),
+        ("xgboost", {"booster": "dart", "rate_drop": 0.2}),
+        ("xgboost", {"booster": "gblinear"}),
+    ],
+)
+def test_the_rounds_that_are_reported_are_those_that_predict(library, settings):
+    X, y = table()
+    model = stopped(booster(library, n_trees=60, **settings), X, y)
+    plain = booster(library, n_trees=model.n_iter_, **settings).fit(X[:160], y[:160])
+    assert model.n_iter_ < 40
+    np.testing.assert_allclose(model.predict(X), plain.predict(X), atol=1e-6)
+
+
+def test_a_boosters_own_warnings_are_shown():
+    def objective(y, raw):
+        warnings.warn("From the objective", stacklevel=1)
+        return raw - y, np.ones_like(raw)
+
+    with pytest.warns(UserWarning, match="From the objective") as caught:
+        stopped(booster("lightgbm", n_trees=2, objective=objective), *table())
+    assert not any("eval_set" in str(one.message) for one in caught)

@@ -6,10 +6,10 @@ from ._cutter import Cut, Cutter
 from ._digest import digest_rows, row_hashes, same_rows, share_seen
 from ._feature_map import FeatureMap, make_feature_map
 from ._flaws import DATES, GAPS, INFINITIES, NEGATIVES, TEXT, find_flaws, is_constant
-from ._layout import Layout
+from ._layout import Layout, listed
 from ._lookup import ColumnFinder
 from ._restrict import Present
-from ._settings import BOOSTERS, library
+from ._settings import BOOSTERS, is_search, library, lightgbm_setting
 from ._table import (
     as_numeric,
     as_table,
@@ -51,9 +51,12 @@ __all__ = [
     "find_flaws",
     "is_constant",
     "is_frame",
+    "is_search",
     "is_tame",
     "labels_of",
     "library",
+    "lightgbm_setting",
+    "listed",
     "make_feature_map",
     "plain_numbers",
     "relabelled",

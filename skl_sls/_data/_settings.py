@@ -21,6 +21,14 @@ from ._layout import Layout, listed
 
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
 
+#: In the order in which LightGBM heeds them.
+_ALIASES = {
+    "objective": ("objective_type", "app", "application", "loss", "objective"),
+    "boosting": ("boosting", "boost", "boosting_type"),
+    "metric": ("metric", "metrics", "metric_types"),
+    "is_unbalance": ("is_unbalance", "unbalance", "unbalanced_sets"),
+}
+
 #: Settings with one entry per column, in a list or a dict.
 _PER_COLUMN = (
     *("categories", "drop", "n_bins", "min_categories", "monotonic_cst"),
@@ -58,6 +66,18 @@ def library(step: Any) -> str:
     packages = [kind.__module__.partition(".")[0] for kind in type(step).__mro__]
     owners = (p for p, k in zip(packages, type(step).__mro__, strict=True) if "__init__" in vars(k))
     return next((package for package in packages if package in BOOSTERS), None) or next(owners)
+
+
+def lightgbm_setting(booster: Any, name: str) -> Any:
+    """Return one of LightGBM's settings, under whichever of its names it is set."""
+    settings = booster.get_params(deep=False)
+    values = (settings.get(alias) for alias in _ALIASES.get(name, (name,)))
+    return next((value for value in values if value is not None), None)
+
+
+def is_search(step: Any) -> bool:
+    """Tell whether a step tunes an estimator, as GridSearchCV does."""
+    return all(hasattr(step, name) for name in ("estimator", "refit", "cv"))
 
 
 def written_out(step: Any, name: str, value: Any, n_columns: int) -> Any:

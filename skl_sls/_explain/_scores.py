@@ -4,15 +4,24 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils import gen_batches
 
-from .._data import FeatureMap
+from .._data import FeatureMap, row_hashes, take_rows
 from .._types import Mask
-from ..evaluation import Evaluator, FoldResult, Problem, Request, open_evaluator, own_scorer
+from ..evaluation import (
+    Evaluator,
+    FoldResult,
+    Problem,
+    Request,
+    offsets_of,
+    open_evaluator,
+    own_scorer,
+)
 from ..strategy import Estimate, ScoreError, score_folds, weights_of
 
 #: The features in which a subset differs from the selected one.
@@ -27,6 +36,14 @@ def error_of(estimate: Estimate) -> float:
     """Return the standard error, or NaN if one fold and no row scores leave it unknown."""
     known = len(estimate.by_fold) > 1 or np.isfinite(estimate.by_part).all()
     return estimate.error if known else np.nan
+
+
+def _coin_tosses(X: Any, columns: Mask) -> Any:
+    """Return two rows that differ in ``columns``, in random order. CatBoost refuses constants."""
+    hashes = row_hashes(X, columns)
+    pair = np.array([0, np.argmax(hashes != hashes[0])])
+    tosses = take_rows(X, np.random.default_rng(0).choice(pair, len(hashes)))
+    return tosses.set_axis(X.index) if hasattr(X, "set_axis") else tosses
 
 
 class Scores:
@@ -115,12 +132,17 @@ class Scores:
             # do far worse than chance: a ROC AUC of 0 with leave-one-out.
             rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
             folds = [(rows, test) for _, test in folds]
-        constant = replace(
-            problem,
-            folds=folds,
-            estimator=DummyClassifier() if is_classifier(model) else DummyRegressor(),
-            scorer=own_scorer(model) if problem.scoring is None else problem.scorer,
-            fit_params={} if weights is None else {"sample_weight": weights},
-        )
+        if offsets_of(problem) is None:
+            constant = replace(
+                problem,
+                folds=folds,
+                estimator=DummyClassifier() if is_classifier(model) else DummyRegressor(),
+                scorer=own_scorer(model) if problem.scoring is None else problem.scorer,
+                fit_params={} if weights is None else {"sample_weight": weights},
+            )
+        else:
+            # The offset still counts, through a link that only the model knows.
+            columns = self._features.columns(self._bits)
+            constant = replace(problem, folds=folds, X=_coin_tosses(problem.X, columns))
         with open_evaluator(constant, self._features, accelerated=False) as evaluator:
             self.keep(change, score_folds(evaluator, [self._bits] * self._n_folds))

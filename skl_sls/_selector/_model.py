@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import Cutter, Padding, Present, as_table, clone, clone_by_parts
 from .._public import public
-from ..evaluation import group_params
+from ..evaluation import call_with_offset, group_params, offset_key
 
 
 def _has(method: str) -> Callable[["SelectedModel"], bool]:
@@ -114,27 +114,32 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         return self
 
     @available_if(_has("predict"))
-    def predict(self, X: Any) -> Any:
-        """Return the model's predictions for ``X``, which has all the columns."""
-        return self._call("predict", X)
+    def predict(self, X: Any, **params: Any) -> Any:
+        """Return the model's predictions for ``X``, which has all the columns.
+
+        ``params`` may hold the rows' offset, such as ``init_score``, named as in `fit`.
+        """
+        return self._call("predict", X, **params)
 
     @available_if(_has("predict_proba"))
-    def predict_proba(self, X: Any) -> Any:
-        """Return the model's class probabilities for ``X``."""
-        return self._call("predict_proba", X)
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        """Return the model's class probabilities for ``X``. ``params`` is as in `predict`."""
+        return self._call("predict_proba", X, **params)
 
     @available_if(_has("decision_function"))
-    def decision_function(self, X: Any) -> Any:
-        """Return the model's decision values for ``X``."""
-        return self._call("decision_function", X)
+    def decision_function(self, X: Any, **params: Any) -> Any:
+        """Return the model's decision values for ``X``. ``params`` is as in `predict`."""
+        return self._call("decision_function", X, **params)
 
     @available_if(_has("score"))
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
-        """Return the model's own score on ``X`` and ``y``."""
+        """Return the model's own score on ``X`` and ``y``. ``params`` may hold an offset."""
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
         if get_config()["enable_metadata_routing"]:
-            params = process_routing(self, "score", **params).estimator.score
+            key = offset_key(self._template(), params)
+            offset = {key: params.pop(key)} if key else {}
+            params = {**process_routing(self, "score", **params).estimator.score, **offset}
         return self._call("score", X, y, **params)
 
     @property
@@ -173,7 +178,8 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
 
     def _call(self, method: str, X: Any, *args: Any, **params: Any) -> Any:
         check_is_fitted(self)
-        return getattr(self.estimator_, method)(self.selector_.transform(X), *args, **params)
+        selected = self.selector_.transform(X)
+        return call_with_offset(self.estimator_, method, selected, *args, **params)
 
     def __sklearn_tags__(self) -> Tags:
         tags = deepcopy(get_tags(self._template()))

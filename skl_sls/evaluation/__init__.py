@@ -4,6 +4,7 @@ from ._bits import BitEvaluator, open_evaluator
 from ._family import Unsupported
 from ._generic import GenericEvaluator
 from ._metric_name import metric_name
+from ._offsets import OFFSETS, call_with_offset, offset_key
 from ._parts import N_PARTS, row_parts
 from ._pooled import merged_folds, refitting_evaluator
 from ._problem import (
@@ -12,6 +13,7 @@ from ._problem import (
     group_params,
     make_problem,
     make_router,
+    offsets_of,
     seeded_estimator,
 )
 from ._protocol import Evaluator, FoldResult, FoldResults, OutputRequest, Request, round_numbers
@@ -32,6 +34,7 @@ from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
 __all__ = [
     "CRASHED",
     "N_PARTS",
+    "OFFSETS",
     "BitEvaluator",
     "Evaluator",
     "FoldResult",
@@ -44,6 +47,7 @@ __all__ = [
     "Unsupported",
     "accelerate",
     "blank_the_rest",
+    "call_with_offset",
     "check_table",
     "cut_params",
     "explain_failure",
@@ -58,6 +62,8 @@ __all__ = [
     "metric_name",
     "model_input",
     "model_target",
+    "offset_key",
+    "offsets_of",
     "open_evaluator",
     "own_scorer",
     "parts",

@@ -33,7 +33,8 @@ from sklearn.utils.multiclass import type_of_target
 
 from .._checks import nearest
 from .._data import as_table, clone, is_frame, library
-from .._types import Fold, Indices, Params
+from .._types import Floats, Fold, Indices, Params
+from ._offsets import check_offset, offset_key
 from ._row_order import row_order
 from ._small_folds import are_too_small, own_scorer
 
@@ -98,6 +99,9 @@ def make_problem(
             _check_length(name, value, X.shape[0])
             if value is not None and (gaps := np.flatnonzero(pd.isna(np.asarray(value)))).size:
                 raise ValueError(f"{name} has gaps in {gaps.size} rows, first in row {gaps[0]}.")
+    if key := offset_key(estimator, fit_params):
+        _check_length(key, fit_params[key], X.shape[0])
+        check_offset(estimator, key, fit_params[key], own_score=scoring is None)
 
     queries = _queries(fit_params, X.shape[0])
     if queries is not None and _is_count(cv):
@@ -112,6 +116,14 @@ def make_problem(
     if queries is not None:
         _check_queries(queries, folds)
     return Problem(estimator, X, y, folds, scoring, scorer, fit_params, score_params, split_params)
+
+
+def offsets_of(problem: Problem) -> Floats | None:
+    """Return the rows' offset on the link scale, with a column for each class if it has several."""
+    if not (key := offset_key(problem.estimator, problem.fit_params)):
+        return None
+    offset = np.asarray(problem.fit_params[key], dtype=float)
+    return offset[:, 0] if offset.shape[1:] == (1,) else offset
 
 
 def given_folds(cv: Any) -> list[Fold] | None:

@@ -24,7 +24,8 @@ from ..._data import (
     take_rows,
 )
 from ..._types import Indices, Mask, Params
-from .._problem import Problem, query_numbers, query_sizes
+from .._offsets import OFFSETS, offset_key, with_offset
+from .._problem import Problem, offsets_of, query_numbers, query_sizes
 from .._protocol import FoldResult, OutputRequest, Request
 from .._row_scores import row_metric
 from ._importances import importances
@@ -57,6 +58,9 @@ class FoldScorer:
         self._row_metric = (
             None if problem.y is None else row_metric(problem.estimator, problem.scoring)
         )
+        # A scorer that is routed the offset adds it by itself.
+        routed = {*OFFSETS, offset_key(problem.estimator, problem.fit_params)}
+        self._offset = None if routed & problem.score_params.keys() else offsets_of(problem)
         self._latest: _PreparedSubset | None = None
         self._validated = False
         #: Where `run_task` keeps the preprocessing that subsets share.
@@ -79,12 +83,13 @@ class FoldScorer:
         """Return the score, or raise what the estimator or the scorer raises."""
         subset, model = self._fitted(mask, fold)
         test = self.problem.folds[fold][1]
-        return self._score(subset, model, test, self._rows(subset, test))
+        return self._score(subset, self._for_rows(model, test), test, self._rows(subset, test))
 
     def examine(self, request: Request) -> FoldResult:
         """Return the score and each test row's share of it, and whatever else is requested."""
-        subset, model = self._fitted(request.mask, request.fold)
+        subset, fitted = self._fitted(request.mask, request.fold)
         train, test = self.problem.folds[request.fold]
+        model = self._for_rows(fitted, test)
         data, score = self._rows(subset, test), 0.0
         shares = found = outputs = None
         if isinstance(request, OutputRequest):
@@ -99,10 +104,13 @@ class FoldScorer:
             score = self._score(subset, model, test, data)
         if request.importances:
             # A few rows show the columns' spread, and the names that a Pipeline gives them.
-            found = importances(model, self._rows(subset, train[:: -(-len(train) // 2000)])[0])
+            found = importances(fitted, self._rows(subset, train[:: -(-len(train) // 2000)])[0])
             if found is not None and subset.cut.padding:
                 found = found[subset.cut.padding.selected]
         return FoldResult(score, 0.0, row_scores=shares, importances=found, outputs=outputs)
+
+    def _for_rows(self, model: Any, rows: Indices) -> Any:
+        return model if self._offset is None else with_offset(model, self._offset[rows])
 
     def _fitted(self, mask: Mask, fold: int) -> tuple[_PreparedSubset, Any]:
         subset = self._latest

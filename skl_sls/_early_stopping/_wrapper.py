@@ -12,12 +12,12 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from ._checks import is_count, is_number, make_seed
-from ._data import as_table, clone, clone_by_parts, is_frame, take_rows
-from ._process import no_warnings
-from ._public import public
-from ._types import Mask
-from .evaluation import cut_params
+from .._checks import is_count, is_number, make_seed
+from .._data import as_table, clone, clone_by_parts, is_frame, library, take_rows
+from .._public import public
+from .._types import Mask
+from ..evaluation import OFFSETS, call_with_offset, cut_params
+from ._boosters import FITS, Fit
 
 
 def _has(method: str) -> Callable[["EarlyStopping"], bool]:
@@ -34,7 +34,8 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     estimator : LightGBM, XGBoost or CatBoost classifier or regressor
-        Its number of trees is the most that are grown, and its own metric judges them.
+        Its number of trees is the most that are grown, and its own metric judges them, with the
+        class weights of its objective. A custom objective without a metric is judged by its loss.
     n_iter_no_change : int, default=20
         Stop after this many rounds without a better score, and keep the trees up to the best.
     validation_fraction : float, default=0.15
@@ -67,7 +68,9 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
 
     #: The selector hands its ``groups`` on to a model that says so, and so does metadata routing.
     takes_groups: ClassVar[bool] = True
-    __metadata_request__fit: ClassVar = {"groups": True}
+    __metadata_request__fit: ClassVar = dict.fromkeys(("groups", *OFFSETS), True)
+    #: Its predictions are its booster's, so that an offset can be added to those.
+    wraps_booster: ClassVar[bool] = True
     __sklearn_clone__ = clone_by_parts
 
     def __init__(
@@ -101,7 +104,8 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
         groups : array-like, optional
             Rows with the same label are held back together, or not at all.
         **params
-            For the booster's ``fit``. Those with an entry for each row are split like the rows.
+            For the booster's ``fit``. Those with an entry for each row, such as an offset, are
+            split like the rows.
 
         Returns
         -------
@@ -126,28 +130,28 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
         return self
 
     @available_if(_has("predict"))
-    def predict(self, X: Any) -> Any:
-        """Return the booster's predictions for ``X``."""
+    def predict(self, X: Any, **params: Any) -> Any:
+        """Return the booster's predictions. ``params`` may hold an offset, named as in `fit`."""
         check_is_fitted(self, "estimator_")
-        return self.estimator_.predict(X)
+        return call_with_offset(self.estimator_, "predict", X, **params)
 
     @available_if(_has("predict_proba"))
-    def predict_proba(self, X: Any) -> Any:
-        """Return the booster's class probabilities for ``X``."""
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        """Return the booster's class probabilities. ``params`` is as in `predict`."""
         check_is_fitted(self, "estimator_")
-        return self.estimator_.predict_proba(X)
+        return call_with_offset(self.estimator_, "predict_proba", X, **params)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy of a classifier, or R^2 of a regressor."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
+        """Return a classifier's accuracy, or a regressor's R^2. ``params`` is as in `predict`."""
         metric = accuracy_score if is_classifier(self) else r2_score
-        return float(metric(y, self.predict(X), sample_weight=sample_weight))
+        return float(metric(y, self.predict(X, **params), sample_weight=sample_weight))
 
     @property
     def classes_(self) -> Any:
         """The booster's class labels."""
         return self.estimator_.classes_
 
-    def _checked_fit(self, params: dict[str, Any]) -> "_Fit":
+    def _checked_fit(self, params: dict[str, Any]) -> Fit:
         if not is_count(self.n_iter_no_change):
             raise ValueError(
                 f"n_iter_no_change must be a positive integer, got {self.n_iter_no_change!r}."
@@ -160,8 +164,7 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
             raise ValueError(f"shuffle must be True or False, got {self.shuffle!r}.")
         for name in params.keys() & {"eval_set", "eval_X", "eval_y"}:
             raise ValueError(f"EarlyStopping makes its own validation set: leave out {name}.")
-        libraries = (kind.__module__.partition(".")[0] for kind in type(self.estimator).__mro__)
-        fit = next((_FITS[name] for name in libraries if name in _FITS), None)
+        fit = FITS.get(library(self.estimator))
         if fit is None or not (is_classifier(self.estimator) or is_regressor(self.estimator)):
             raise TypeError(
                 "estimator must be a classifier or regressor of LightGBM, XGBoost or CatBoost, got "
@@ -196,54 +199,3 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return deepcopy(get_tags(self.estimator))
-
-
-#: Takes a booster, its arguments for the training and the validation rows, and the rounds to wait.
-#: Returns the number of rounds up to the best.
-_Fit = Callable[[Any, dict[str, Any], dict[str, Any], int], int]
-
-
-def _fit_lightgbm(booster: Any, train: dict[str, Any], held: dict[str, Any], rounds: int) -> int:
-    from lightgbm import early_stopping
-
-    extra: dict[str, Any] = {"eval_set": [(held["X"], held["y"])]}
-    for name in held.keys() & {"sample_weight", "init_score"}:
-        extra[f"eval_{name}"] = [held[name]]
-    if booster.class_weight is not None:
-        extra["eval_class_weight"] = [booster.class_weight]
-    stop = early_stopping(rounds, first_metric_only=True, verbose=False)
-    # LightGBM 4.7 warns of eval_set, but does not encode the class labels in its successor, eval_y.
-    with no_warnings():
-        booster.fit(**train | extra | {"callbacks": [*(train.get("callbacks") or ()), stop]})
-    return int(booster.best_iteration_ or booster.n_iter_)
-
-
-def _fit_xgboost(booster: Any, train: dict[str, Any], held: dict[str, Any], rounds: int) -> int:
-    extra = {"eval_set": [(held["X"], held["y"])], "verbose": False}
-    for name in held.keys() & {"sample_weight", "base_margin"}:
-        extra[f"{name}_eval_set"] = [held[name]]
-    booster.set_params(early_stopping_rounds=rounds).fit(**extra | train)
-    return int(booster.best_iteration) + 1
-
-
-def _fit_catboost(booster: Any, train: dict[str, Any], held: dict[str, Any], rounds: int) -> int:
-    from catboost import Pool
-
-    settings = booster.get_params() | train
-    kinds = ("cat_features", "text_features", "embedding_features")
-    validation = Pool(
-        held["X"],
-        held["y"],
-        weight=held.get("sample_weight"),
-        baseline=held.get("baseline"),
-        **{name: settings.get(name) for name in kinds},
-    )
-    booster.fit(**train | {"eval_set": validation, "early_stopping_rounds": rounds})
-    return int(booster.get_best_iteration()) + 1
-
-
-_FITS: dict[str, _Fit] = {
-    "lightgbm": _fit_lightgbm,
-    "xgboost": _fit_xgboost,
-    "catboost": _fit_catboost,
-}
