@@ -90,6 +90,48 @@ def test_a_cache_that_cannot_be_written_costs_a_compilation_each_time(release, c
     assert [release(), release()] == [(20, True), (20, True)]
 
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="Windows has no owners and modes.")
+
+
+@posix_only
+@pytest.mark.parametrize("opened", ["kernels", "*.nbc"])
+def test_kernels_that_others_could_have_written_are_not_loaded(release, cache, opened):
+    release()
+    for path in cache.rglob(opened):
+        path.chmod(0o777)
+    assert [release(), release()] == [(20, True), (20, False)]
+    ours = [*cache.rglob("kernels"), *cache.rglob("*.nbc")]
+    assert [path.stat().st_mode & 0o077 for path in ours] == [0, 0, 0]
+
+
+@posix_only
+def test_another_users_folder_is_neither_read_nor_written(release, cache, monkeypatch):
+    release()
+    files = sorted(cache.rglob("*.nbc"))
+    if os.geteuid() == 0:
+        os.chown(files[0].parent, 4321, -1)
+    else:
+        monkeypatch.setattr("os.geteuid", lambda: 4321)
+    assert [release(), release(INNER.replace("STEP = 1", "STEP = 2"))] == [(20, True), (30, True)]
+    assert sorted(cache.rglob("*.nbc")) == files
+
+
+@posix_only
+def test_a_link_in_place_of_the_folder_is_not_followed(release, cache, tmp_path):
+    (cache / "skl_sls").mkdir(parents=True)
+    (tmp_path / "elsewhere").mkdir()
+    (cache / "skl_sls" / "kernels").symlink_to(tmp_path / "elsewhere")
+    assert release() == (20, True)
+    assert not any((tmp_path / "elsewhere").iterdir())
+
+
+def test_a_kernel_under_another_ones_name_is_not_loaded(release, cache):
+    release()
+    (run,), (shift,) = cache.rglob("outer.run*"), cache.rglob("inner.shift*")
+    run.write_bytes(shift.read_bytes())
+    assert release() == (20, True)
+
+
 def test_a_constant_array_is_part_of_the_key(cache):
     for values in (np.zeros(2000), np.eye(1, 2000, 1000)[0]):
         assert (

@@ -21,6 +21,8 @@ import numpy as np
 from numba.core import caching, compiler, serialize, sigutils
 from platformdirs import user_cache_path
 
+from ._private import make_private, read_private
+
 #: Of each kernel. More than one, since environments with different releases share the folder.
 _KEPT_VERSIONS = 3
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -43,9 +45,9 @@ class KernelCache(caching.NullCache):
         target_context.refresh()
         with suppress(Exception):
             path = self._path(sig)
-            content = path.read_bytes()
-            # Damaged machine code would crash the process.
-            if sha256(content[_DIGEST_SIZE:]).digest() == content[:_DIGEST_SIZE]:
+            content = read_private(path)
+            # Damaged machine code would crash the process, and so would another kernel's.
+            if _digest(path, content[_DIGEST_SIZE:]) == content[:_DIGEST_SIZE]:
                 with suppress(OSError):
                     os.utime(path)
                 parts = pickle.loads(content[_DIGEST_SIZE:])
@@ -57,10 +59,11 @@ class KernelCache(caching.NullCache):
             return
         with suppress(Exception):
             path, content = self._path(sig), serialize.dumps(cres._reduce())
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_private(path.parent)
             draft = path.with_suffix(f".{uuid4().hex}")
             try:
-                draft.write_bytes(sha256(content).digest() + content)
+                draft.touch(0o600, exist_ok=False)
+                draft.write_bytes(_digest(path, content) + content)
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
@@ -75,6 +78,10 @@ class KernelCache(caching.NullCache):
         return (
             cache_folder() / f"{name}-{_key(self._kernel)}-{_key((tools, target, arguments))}.nbc"
         )
+
+
+def _digest(path: Path, content: bytes) -> bytes:
+    return sha256(path.name.encode() + content).digest()
 
 
 def _prune(newest: Path) -> None:
