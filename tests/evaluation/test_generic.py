@@ -5,19 +5,24 @@ import pickle
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 from hypothesis import given, settings, strategies as st
 from joblib import Parallel, ParallelBackendBase, cpu_count, delayed, parallel_config
+from lightgbm import LGBMClassifier
 from sklearn import config_context, get_config
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score, cross_validate
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
 
 from skl_sls._process import warnings_once
 from skl_sls.evaluation import Request
@@ -71,7 +76,7 @@ def test_cheap_work_by_scikit_learn_alone_starts_no_workers(monkeypatch):
     monkeypatch.setattr(
         "skl_sls.evaluation.refit._task.perf_counter", iter(np.arange(99) / 1e4).__next__
     )
-    monkeypatch.setattr("skl_sls.evaluation.parallel._workers.JoblibPool", None)
+    monkeypatch.setattr("skl_sls.evaluation.parallel._workers.LokyPool", None)
     np.testing.assert_array_equal(evaluate("accuracy", n_jobs=2)[0], reference())
 
 
@@ -170,6 +175,71 @@ def test_large_data_reaches_the_workers_whole_after_another_call_used_them(tmp_p
     ]
     np.testing.assert_array_equal(*scores)
     assert not list(tmp_path.glob("skl_sls*"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(LGBMClassifier, "num_threads"), (LGBMClassifier, "nthreads"), (XGBClassifier, "nthread")],
+)
+@pytest.mark.parametrize(("asked", "allowed"), [(64, 2), (0, 2), (1, 1)])
+def test_the_share_of_the_cores_holds_under_any_name(monkeypatch, kind, name, asked, allowed):
+    monkeypatch.setattr("skl_sls.evaluation.parallel._workers.cpu_count", lambda: 4)
+    model = make_pipeline(kind(n_estimators=1, verbosity=0, **{name: asked}))
+    with parallel_config(backend="threading"):
+        scores, *_ = evaluate(lambda model, *_: model[0].get_params()[name], model, n_jobs=2)
+    assert (scores == allowed).all()
+
+
+def test_workers_let_go_of_the_table_and_delete_what_the_caller_could_not(tmp_path, monkeypatch):
+    def as_on_windows(folder):
+        folder._finalizer.detach()
+        for path in Path(folder.name).iterdir():
+            if path.name != "workload":
+                path.unlink()
+
+    monkeypatch.setenv("JOBLIB_TEMP_FOLDER", str(tmp_path))
+    monkeypatch.setattr("tempfile.TemporaryDirectory.cleanup", as_on_windows)
+    big = np.random.default_rng(0).random((20_000, 4)), np.arange(20_000) % 2
+    scores, *_ = evaluate(lambda *_: os.getpid(), DummyClassifier(), data=big, n_jobs=2)
+    workers = [psutil.Process(int(pid)) for pid in np.unique(scores)]
+
+    def is_held():
+        maps = (one for worker in workers for one in getattr(worker, "memory_maps", list)())
+        return any(str(tmp_path) in one.path for one in maps) or any(tmp_path.glob("skl_sls*"))
+
+    deadline = time.monotonic() + 60
+    while is_held() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not is_held()
+
+
+def test_abandoned_tasks_end_and_another_threads_parallel_call_does_not(tmp_path):
+    def wait_for(name):
+        deadline = time.monotonic() + 60
+        while not (tmp_path / name).exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return (tmp_path / name).exists()
+
+    def other_work():
+        (tmp_path / "other has begun").touch()
+        return wait_for("closed")
+
+    def scorer(model, X, y):
+        if "b" in X:
+            (tmp_path / "pid").write_text(str(os.getpid()))
+            (tmp_path / "stuck").touch()
+            time.sleep(600)
+        return wait_for("stuck")
+
+    problem = make_problem(TREE, X, y, cv=3, scoring=scorer)
+    with ThreadPoolExecutor(1) as thread:
+        other = thread.submit(Parallel(2), [delayed(other_work)()])
+        assert wait_for("other has begun")
+        with GenericEvaluator(problem, n_jobs=2) as evaluator:
+            next(evaluator.score_each([Request(BASE, 0), Request(flipped(BASE, 1), 0)]))
+        (tmp_path / "closed").touch()
+        assert other.result() == [True]
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -1,12 +1,16 @@
 """How a workload reaches each worker process once."""
 
+import gc
 import os
 import pickle
+import shutil
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import Any
 
 import cloudpickle
@@ -26,6 +30,7 @@ Call = Callable[[], Reply | None]
 #: Each mapped buffer keeps a file open, and a frame may have one for every column.
 _MAX_BUFFERS = 128
 _MIN_BUFFER_BYTES = 2**16
+_POLL_SECONDS = 0.2
 
 #: In a worker: the workload that it used last, by its parcel's path.
 _loaded: dict[Path, Workload] = {}
@@ -65,6 +70,7 @@ class Parcel:
         self._folder = TemporaryDirectory(prefix="skl_sls-", dir=root, ignore_cleanup_errors=True)
         self.path = Path(self._folder.name, "workload")
         with suppress(OSError):  # A full disk.
+            _sign_of_use(self.path).touch()
             joblib.dump(parts, self.path.with_suffix(".draft"))
             self.path.with_suffix(".draft").rename(self.path)
 
@@ -75,7 +81,7 @@ class Parcel:
         return send(call) or send(partial(call, pickle.dumps(self._parts)))
 
     def close(self) -> None:
-        """Delete the file."""
+        """Delete the file. Windows refuses while it is mapped, and then the workers do it."""
         self._folder.cleanup()
 
 
@@ -88,4 +94,20 @@ def _run(caller: int, path: Path, task: Task | None, parts: bytes | None = None)
         _loaded.clear()
         workload = unpack(pickle.loads(parts) if parts else joblib.load(path, mmap_mode="c"))
         _loaded[path] = workload
+        if parts is None:
+            Thread(target=_release_when_closed, args=(path,), daemon=True).start()
     return workload.in_process(task) if task else Reply([])
+
+
+def _sign_of_use(path: Path) -> Path:
+    """Return a file that nobody maps, and that goes when the parcel is closed."""
+    return path.with_suffix(".open")
+
+
+def _release_when_closed(path: Path) -> None:
+    """Let go of a mapped workload, whose space is not freed while any worker holds it."""
+    while _sign_of_use(path).exists():
+        time.sleep(_POLL_SECONDS)
+    _loaded.pop(path, None)
+    gc.collect()
+    shutil.rmtree(path.parent, ignore_errors=True)

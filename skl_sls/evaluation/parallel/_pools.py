@@ -6,7 +6,7 @@ decides on each task when the last one ends. So tasks go to the active backend o
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from copy import copy
 from queue import SimpleQueue
 from threading import Thread
@@ -18,7 +18,7 @@ from ..refit import Task
 from ._parcel import Call, Parcel, Parts
 from ._remote import Reply
 
-#: Waiting this long for abandoned tasks is cheaper than replacing joblib's workers.
+#: Waiting this long for abandoned tasks is cheaper than replacing the workers.
 _GRACE_SECONDS = 0.5
 
 
@@ -69,17 +69,12 @@ class ThreadPool(Pool):
         self._threads.shutdown(wait=self._end is not None)
 
 
-class JoblibPool(Pool):
-    """The worker processes of a joblib backend."""
+class ProcessPool(Pool):
+    """Worker processes that outlive the pool, and that each load the workload once."""
 
-    def __init__(self, parts: Parts, size: int, backend: Any) -> None:
+    def __init__(self, parts: Parts, size: int) -> None:
         self.size = size
         self._parcel = Parcel(parts)
-        # A copy, since the user's own `Parallel` calls would reconfigure the original.
-        self._backend = copy(backend)
-        self._stack = ExitStack()
-        self._stack.callback(self._parcel.close)
-        self._stack.enter_context(Parallel(n_jobs=size, backend=self._backend))
         self._running: set[Future[Reply]] = set()
         # Closing never aborts these, since other evaluators wait for the same workers to start.
         self._started = [self._run(None) for _ in range(size)]
@@ -108,9 +103,36 @@ class JoblibPool(Pool):
         return bool(wait(self._started, patience, "FIRST_COMPLETED").done)
 
     def close(self) -> None:
-        with self._stack:
+        with closing(self._parcel):
             if wait(self._running, timeout=_GRACE_SECONDS).not_done:
-                self._backend.abort_everything(ensure_ready=False)
+                self._abort()
+
+    def _send(self, call: Call) -> Any:
+        """Return what a worker's call returns."""
+        raise NotImplementedError
+
+    def _abort(self) -> None:
+        """End the calls that still run."""
+        raise NotImplementedError
+
+
+class JoblibPool(ProcessPool):
+    """The worker processes of a third party's joblib backend."""
+
+    def __init__(self, parts: Parts, size: int, backend: Any) -> None:
+        # A copy, since the user's own `Parallel` calls would reconfigure the original.
+        self._backend = copy(backend)
+        with ExitStack() as stack:
+            stack.enter_context(Parallel(n_jobs=size, backend=self._backend))
+            super().__init__(parts, size)
+            self._stack = stack.pop_all()
+
+    def close(self) -> None:
+        with self._stack:
+            super().close()
+
+    def _abort(self) -> None:
+        self._backend.abort_everything(ensure_ready=False)
 
     def _send(self, call: Call) -> Any:
         ended: SimpleQueue[Any] = SimpleQueue()

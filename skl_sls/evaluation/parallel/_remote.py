@@ -16,6 +16,9 @@ from .._problem import Problem
 from .._protocol import FoldResult
 from ..refit import FoldScorer, Task, run_task
 
+#: In LightGBM and XGBoost these override ``n_jobs``.
+_THREAD_ALIASES = ("num_threads", "num_thread", "nthread", "nthreads")
+
 
 class Reply(NamedTuple):
     """A task's outcomes, and the warnings that the worker held back."""
@@ -75,7 +78,11 @@ def _thread_limits(estimator: Any, n_threads: int) -> dict[str, int]:
         libraries = {kind.__module__.partition(".")[0] for kind in type(part).__mro__}
         # CatBoost lists only the parameters that are set.
         name, unset = ("thread_count", None) if "catboost" in libraries else ("n_jobs", 1)
-        n_jobs = part.get_params(deep=False).get(name, unset)
+        settings = part.get_params(deep=False)
+        for alias in _THREAD_ALIASES:
+            if settings.get(alias) is not None and not 1 <= int(settings[alias]) <= n_threads:
+                limits[path + alias] = n_threads
+        n_jobs = settings.get(name, unset)
         if n_jobs is None:
             # One thread in scikit-learn, but all cores in the boosters.
             n_jobs = 1 if type(part).__module__.startswith("sklearn.") else -1

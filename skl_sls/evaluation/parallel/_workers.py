@@ -6,13 +6,14 @@ from multiprocessing import parent_process
 from typing import Any
 
 from joblib import cpu_count, effective_n_jobs
-from joblib.parallel import MultiprocessingBackend, get_active_backend
+from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 from scipy import sparse
 
 from .._problem import Problem
 from .._protocol import FoldResult
 from ..refit import Task
 from ._child import Children
+from ._loky import LokyPool
 from ._parcel import pack
 from ._pools import JoblibPool, Pool, ThreadPool, WorkerLost
 from ._remote import Reply, Workload
@@ -139,7 +140,8 @@ class Workers:
         elif getattr(self._backend, "uses_threads", False):
             self._pool = ThreadPool(self._size, workload.in_thread)
         else:
-            self._pool = JoblibPool(pack(workload), self._size, self._backend)
+            kind = LokyPool if type(self._backend) is LokyBackend else JoblibPool
+            self._pool = kind(pack(workload), self._size, self._backend)
         return self._pool
 
 
