@@ -85,6 +85,8 @@ class Family(ABC):
     accepts_several_targets: ClassVar[bool] = False
     #: Whether each fold's model holds a copy of its training rows, which limits the folds' number.
     keeps_rows: ClassVar[bool] = True
+    #: With more classes than this, refitting is as quick.
+    most_classes: ClassVar[float] = np.inf
     #: How far a fold's score may be from the real estimator's, relative to ``max(1, |score|)``.
     tolerance: float = 1e-7
     #: The same for `predict_sparse`.

@@ -71,6 +71,8 @@ class Preparation:
             raise Unsupported(f"sparse X is not supported for {type(self._model).__name__}")
         self._score_weights = only_weights(problem.score_params, n_rows)
         self._classes, self._y = _targets(self._model, problem.y, family)
+        if self._classes is not None and len(self._classes) > family.most_classes:
+            raise Unsupported(f"with over {family.most_classes} classes, refitting is as quick")
         self._scoring = Scoring(problem, self._model, self._classes)
         self._memory = int(get_config()["working_memory"] * 2**20) // len(problem.folds)
         copies = sum(len(train) for train, _ in problem.folds) / n_rows

@@ -9,6 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import RepeatedKFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.svm import SVC
 
 from skl_sls.evaluation import Request, accelerate, make_problem
 from skl_sls.evaluation._family import FoldData, Unsupported
@@ -281,3 +282,26 @@ def test_lda_is_unsure_where_a_faint_direction_is_cut_off():
 def test_unsupported_settings_say_why(model, reason):
     with pytest.raises(Unsupported, match=reason):
         build(model, *table("plain"))
+
+
+@pytest.mark.parametrize("is_faint", [False, True])
+def test_lda_with_far_more_classes_than_columns(reference_scores, is_faint):
+    rng, y = np.random.default_rng(0), np.repeat(np.arange(40), 6)
+    X = rng.normal(size=(240, 4)) + rng.normal(size=(40, 4))[y] * [100 if is_faint else 1, 1, 1, 1]
+    problem = make_problem(LDA(tol=0.05), X, y, cv=2, scoring="neg_log_loss")
+    base, flips = np.array([True, True, True, False]), np.array([NO_FLIP, 0, 1, 3])
+    with accelerate(problem) as evaluator:
+        scores = np.concatenate([batch.folds for batch in evaluator(base, flips)])
+    expected = [reference_scores(problem, flipped(base, flip)) for flip in flips]
+    np.testing.assert_allclose(scores, expected, rtol=1e-7)
+    assert bool(evaluator.n_refits) == is_faint
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("model", "most"), [(LDA(), 500), (RidgeClassifier(), 500), (SVC(), 20)])
+def test_a_family_declines_more_classes_than_it_gains_on(model, most):
+    y = np.tile(np.arange(most + 1), 4)
+    X = np.random.default_rng(0).normal(size=(len(y), 2))
+    with pytest.raises(Unsupported, match=f"over {most} classes"):
+        accelerate(make_problem(model, X, y, cv=2))
+    assert accelerate(make_problem(model, X[y < most], y[y < most], cv=2)).refits is False

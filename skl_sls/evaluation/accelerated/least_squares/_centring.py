@@ -6,9 +6,11 @@ products. A wide table's columns are centred when they are asked for.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
 from ...._types import Floats, Indices
@@ -71,12 +73,24 @@ def centred(X: Rows, Y: Floats, weights: Floats | None, *, centre: bool, exact: 
 def centred_by_class(X: Rows, labels: Indices) -> Centred:
     """Take off each class's own means. There are no targets."""
     (n_rows, n_columns), nothing = X.shape, np.empty((len(X), 0))
-    classes = [Rows(X.table, X.rows[labels == label]) for label in range(labels.max() + 1)]
-    each = [centred(rows, nothing[: len(rows)], None, centre=True, exact=True) for rows in classes]
-    means = np.vstack([part.X_means for part in each])
+    # Measured from one of its own values, a column that is constant in a class stays exactly so.
+    firsts, counts = np.unique(labels, return_index=True, return_counts=True)[1:]
+    origins = X.table[X.rows[firsts]].astype(float)
+
+    def blocks(centres: Floats, least: int) -> Iterator[tuple[Indices, Floats]]:
+        for run in runs(n_rows, n_columns, least=least):
+            yield labels[run], X.table[X.rows[run]] - centres[labels[run]]
+
+    sums = np.zeros_like(origins)
+    for own, block in blocks(origins, 1):
+        present, places = np.unique(own, return_inverse=True)
+        members = sparse.csr_array((np.ones(len(own)), (places, np.arange(len(own)))))
+        sums[present] += members @ block
+    means = origins + sums / counts[:, None]
     if n_rows < _TALL * n_columns:
         return Centred(_on_demand(X, means, labels, None), nothing, means, np.empty(0))
-    rows = _shrink((part.columns(np.arange(n_columns)).T for part in each), exact=True)
+    centred_blocks = (block for _, block in blocks(means, _TALL * n_columns))
+    rows = _shrink(chain([np.empty((0, n_columns))], centred_blocks), exact=True)
     return Centred(rows.T.copy().__getitem__, nothing[: len(rows)], means, np.empty(0))
 
 

@@ -13,6 +13,7 @@ from ._least_squares import Count, Decisions, LeastSquaresFamily
 
 # A direction between the classes with less than this share of the variance changes no value.
 _NEGLIGIBLE = 1e-14
+_SPARE_DIRECTIONS = 5
 
 
 class LDAFamily(LeastSquaresFamily):
@@ -73,12 +74,21 @@ class LDAFamily(LeastSquaresFamily):
         else:
             between, values = values[:, :, :n_classes], values[:, :, n_classes:].copy()
             offsets = logs - between.diagonal(axis1=1, axis2=2) / 2
-            error[self._drops_a_direction(between)] = np.inf
+            n_columns = int(count(np.ones_like(self._flat)).max())
+            error[self._drops_a_direction(between, n_columns)] = np.inf
         return Decisions(values, offsets, self._margin * (error + 1))
 
-    def _drops_a_direction(self, between: Floats) -> Mask:
+    def _drops_a_direction(self, between: Floats, n_columns: int) -> Mask:
         """Tell where scikit-learn cuts off a faint direction in which the class means differ."""
-        variances = np.linalg.eigvalsh(between * np.sqrt(np.outer(self._priors, self._priors)))
+        roots, width = np.sqrt(self._priors)[:, None], n_columns + _SPARE_DIRECTIONS
+        if 2 * width < len(roots):
+            # The means span no more directions than there are columns, so a few random mixtures of
+            # the classes span them too, and the matrix can be taken on those (Halko et al., 2011).
+            mixtures = np.random.default_rng(0).normal(size=(len(roots), width))
+            basis = roots * np.linalg.qr(roots * (between @ (roots * mixtures)))[0]
+            variances = np.linalg.eigvalsh(basis.transpose(0, 2, 1) @ between @ basis)
+        else:
+            variances = np.linalg.eigvalsh(between * (roots * roots.T))
         rest, largest = variances[:, 1:], variances[:, -1:]
         faint = (rest > _NEGLIGIBLE * largest) & (rest < 1.1 * self._tol**2 * largest)
         return faint.any(axis=1)
@@ -104,7 +114,7 @@ def _exact_means(fold: FoldData, flat: Mask) -> Mask:
         flat.copy(),
         Rows.of(fold.X_train).columns(np.flatnonzero(flat)).astype(fold.X_train.dtype),
     )
-    for c in range(fold.y_train.max() + 1):
+    for c in range(fold.y_train.max() + 1) if flat.any() else ():
         rows = X[fold.y_train == c]
         exact[flat] &= np.cumsum(rows, axis=0)[-1] / len(rows) == rows[0]
     return exact

@@ -40,6 +40,8 @@ class LeastSquaresFamily(Family):
 
     reads_rows = True
     flips_blocks = True
+    # Then the time goes into a decision value for each row and class, which a refit needs too.
+    most_classes = 500
     #: None for a regressor.
     _response: Response | None
 

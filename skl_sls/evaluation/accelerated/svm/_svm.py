@@ -56,6 +56,8 @@ class SVMFamily(Family):
 
     name = "svm"
     same_when_sparse = True
+    # Then the time goes into the pairs of classes, and not into the kernel.
+    most_classes = 20
     #: Rounding can change where, within its own tolerance, the solver stops.
     tolerance = 1e-2
     supported: ClassVar[dict[str, tuple[Any, ...] | None]] = {
