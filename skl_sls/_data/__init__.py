@@ -10,6 +10,7 @@ from ._layout import Layout, listed
 from ._lookup import ColumnFinder
 from ._restrict import Present
 from ._settings import BOOSTERS, is_search, library, lightgbm_setting
+from ._stand_ins import IfApplicable
 from ._table import (
     as_numeric,
     as_table,
@@ -24,6 +25,7 @@ from ._table import (
     take_columns,
     take_rows,
     value_range,
+    with_nulls,
 )
 
 __all__ = [
@@ -37,6 +39,7 @@ __all__ = [
     "Cut",
     "Cutter",
     "FeatureMap",
+    "IfApplicable",
     "Layout",
     "Padding",
     "Present",
@@ -66,5 +69,6 @@ __all__ = [
     "take_columns",
     "take_rows",
     "value_range",
+    "with_nulls",
     "zero_row",
 ]

@@ -9,14 +9,15 @@ import pandas as pd
 from scipy import sparse
 
 from .._types import Mask
+from ._digest import cell_hashes
 from ._table import each_column, is_frame, labels_of, relabelled, take_columns, take_rows
 
 
-def usual_values(X: Any) -> Any:
-    """Return one row with each column's first finite value, which any step can read."""
+def usual_values(X: Any, *, second: bool = False) -> Any:
+    """Return one row with each column's first or second finite value, which any step can read."""
     if sparse.issparse(X):
         return zero_row(X, X.dtype)
-    rows = [_first_usable(column) for column in each_column(X)]
+    rows = [_usable_row(column, second) for column in each_column(X)]
     if not is_frame(X):
         return X[rows, np.arange(len(rows))][None]
     frame = nw.from_native(X, eager_only=True)
@@ -24,11 +25,16 @@ def usual_values(X: Any) -> Any:
     return frame[[0], :].with_columns(*later).to_native()
 
 
-def _first_usable(column: pd.Series) -> int:
+def _usable_row(column: pd.Series, second: bool) -> int:
     usable = column.notna()
     if column.dtype.kind == "f":
         usable &= np.isfinite(column.to_numpy(dtype=float, na_value=np.nan))
-    return int(usable.to_numpy().argmax())
+    first = int(usable.to_numpy().argmax())
+    if not second:
+        return first
+    hashes = cell_hashes(column)
+    others = np.flatnonzero(usable.to_numpy() & (hashes != hashes[first]))
+    return int(others[0]) if others.size else first
 
 
 def zero_row(X: Any, dtype: Any) -> Any:

@@ -43,7 +43,7 @@ def row_hashes(X: Any, columns: Mask) -> Hashes:
             sums[rows] = np.einsum("ij,j->i", _bits(numbers), keys)
         else:
             for key, column in zip(keys, each_column(part), strict=True):
-                sums[rows] += _cell_hashes(column).astype(np.uint64) * key
+                sums[rows] += cell_hashes(column).astype(np.uint64) * key
     # The finaliser of SplitMix64.
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         sums = (sums ^ (sums >> np.uint64(shift))) * np.uint64(factor)
@@ -73,7 +73,9 @@ def share_seen(digest: Hashes, hashes: Hashes) -> float:
     if len(probes) * fresh < min(_LEAST_PROBES, len(hashes) / 2):
         return np.nan
     found = np.isin(hashes[hashes <= kept[-1]], kept).mean()
-    by_chance = 1 - fresh + 3 * np.sqrt(fresh * (1 - fresh) / len(probes))
+    # Old rows without any repeat leave room for one in about as many new ones, and hashes collide.
+    rate = 1 - n_single / (n_rows + 1) + n_rows / 2**32
+    by_chance = rate + 3 * np.sqrt(rate * max(1 - rate, 0) / len(probes)) + 1 / len(probes)
     return float(1 - (1 - found) / fresh) if found > by_chance or found == 1 else 0.0
 
 
@@ -89,10 +91,18 @@ def _bits(numbers: NDArray[np.generic]) -> Hashes:
     return singles.view(np.uint32)
 
 
-def _cell_hashes(column: pd.Series) -> Hashes:
+def table_hashes(X: Any) -> Hashes:
+    """Return the `cell_hashes` of a dense table, with a row for each column."""
+    if (numbers := plain_numbers(X)) is not None:
+        return _bits(numbers).T
+    return np.array([cell_hashes(column) for column in each_column(X)], dtype=np.uint32)
+
+
+def cell_hashes(column: pd.Series) -> Hashes:
+    """Hash each value of a column, alike for any dtype."""
     gap = _bits(np.array([np.nan]))
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return np.append(_cell_hashes(pd.Series(column.cat.categories)), gap)[column.cat.codes]
+        return np.append(cell_hashes(pd.Series(column.cat.categories)), gap)[column.cat.codes]
     if column_kind(column) == "number":
         return _bits(column.to_numpy(dtype=float, na_value=np.nan))
     # Through text, since cells such as lists cannot be hashed.

@@ -35,6 +35,11 @@ class FeatureMap:
         """The columns that some subset has."""
         return self.bit_of != _EXCLUDED
 
+    @property
+    def included(self) -> Mask:
+        """The columns that every subset has."""
+        return self.columns(np.full(self.n_bits, self.min_weight == self.n_bits))
+
     def columns(self, bits: Mask) -> Mask:
         """Return the columns that ``bits`` stands for, with the included ones."""
         return self.spread(bits, included=True, excluded=False).astype(bool, copy=False)

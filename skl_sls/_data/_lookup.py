@@ -10,6 +10,8 @@ from pandas.api.types import is_list_like
 from .._checks import nearest
 from .._types import Indices
 
+_MAX_NAMED = 10
+
 
 class ColumnFinder:
     """Finds the columns that a user's parameter refers to."""
@@ -22,6 +24,12 @@ class ColumnFinder:
     def label(self, position: int) -> str:
         """Return how a message refers to a column."""
         return repr(self._names[position]) if self._names else str(position)
+
+    def some(self, positions: Indices) -> str:
+        """Return how a message refers to several columns."""
+        labels = [self.label(position) for position in positions[:_MAX_NAMED]]
+        more = f" and {len(positions) - _MAX_NAMED} more" if len(positions) > _MAX_NAMED else ""
+        return f"column{'s' * (len(positions) > 1)} {', '.join(labels)}{more}"
 
     def positions(
         self, parameter: str, value: Any, groups: Mapping[Any, Indices] | None = None

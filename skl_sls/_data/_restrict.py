@@ -1,7 +1,7 @@
 """Follow the columns of ``X`` through an estimator, and rewrite the settings that refer to them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,18 +10,21 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import KNNImputer, SimpleImputer
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import TargetEncoder
 
 from .._types import Mask
 from ._constants import Padding
+from ._guess import cut_by_looks
 from ._layout import DERIVED, Layout, are_names, listed
-from ._settings import Reference, is_idle, known_form, written_out
+from ._settings import Reference, known_form, library, written_out
+from ._stand_ins import IfApplicable, is_idle, is_smotenc, needed_dtypes, sampler_for
 from ._table import as_table, column_names, is_frame, take_columns
 
 #: Settings that hold an estimator, or named estimators, which do their owner's work.
 INNER = ("estimator", "regressor")
 MEMBERS = ("estimators", "transformer_list")
+GRIDS = ("param_grid", "param_distributions")
 #: Settings whose estimator does not get its owner's input.
 _ASIDE = ("final_estimator", "transformer", "categorical_encoder")
 #: Fit parameters that hold validation tables.
@@ -51,6 +54,7 @@ class Rewriter:
         params: Mapping[str, Any],
         present: Mask,
         padding: Padding | None = None,
+        guessed: Mapping[int, Collection[str]] | None = None,
     ) -> None:
         self._layout, self._given, self._padding = layout, params, padding
         # One more entry at the end, where DERIVED indexes.
@@ -58,6 +62,8 @@ class Rewriter:
         self.params = dict(params)
         self.is_read = np.zeros_like(self._is_kept)
         self.names_columns = False
+        #: The settings to cut by their looks, by how many sets of settings are read before theirs.
+        self.guessed, self._n_read = dict(guessed or {}), 0
 
     def run(self, estimator: Any) -> Layout:
         """Adapt the estimator, and return the layout of its output."""
@@ -89,14 +95,17 @@ class Rewriter:
         if changes := self._rewritten(step, settings, layout):
             step.set_params(**changes)
         held = {name: part for name, part in settings.items() if is_estimator(part)}
-        inner = [held[name] for name in INNER if name in held]
-        for name in MEMBERS:
-            if isinstance(settings.get(name), list):
-                inner += [pair[1] for pair in settings[name] if isinstance(pair, tuple | list)]
+        inner = members(settings)
         for name in sorted(held.keys() - {*INNER, *_ASIDE}):
             self._visit(held[name], layout, {})
         for member in inner:
             self.read(self._visit(member, layout, routes))
+        if isinstance(step, FeatureUnion):
+            step.transformer_list = [
+                (name, self.stand_in(part, layout)) for name, part in step.transformer_list
+            ]
+        for name in settings.keys() & GRIDS:
+            setattr(step, name, _without_idle_steps(settings[name], settings["estimator"]))
         if not inner:
             self.read(layout)
             self._fit_parameters(step, layout, routes)
@@ -129,12 +138,33 @@ class Rewriter:
                 ):
                     self._keep(key, Reference([], True), layout.scrambled())
                 continue
+            output = self._visit(step, layout, own)
+            pipeline.steps[number] = (name, self.stand_in(step, layout))
             before = None if layout.steps is None else (*layout.steps, step)
-            layout = replace(self._visit(step, layout, own), steps=before)
+            layout = replace(output, steps=before)
             components = isinstance(step, ClassNamePrefixFeaturesOutMixin)
-            if is_idle(step):
-                pipeline.steps[number] = (name, "passthrough")
         return layout
+
+    def stand_in(self, step: Any, layout: Layout) -> Any:
+        """Return an adapted step, or what takes its place for lack of columns to work on."""
+        if is_idle(step):
+            return "passthrough"
+        wanted, head = needed_dtypes(step), self._layout.head
+        if not (wanted or is_smotenc(step)):
+            return step
+        kept = [source for source in layout.sources if source != DERIVED and self._is_kept[source]]
+        dtypes = [] if head is None else list(head.dtypes.iloc[kept])
+        if wanted:
+            fits = [dtype.kind in wanted for dtype in dtypes]
+            self.names_columns |= any(fits) and not all(fits)
+            lacks = fits and not any(fits) and not self._is_kept.all()
+            return IfApplicable(step) if lacks else step
+        self.names_columns, columns = True, step.categorical_features
+        if isinstance(columns, str):  # It goes by the dtypes.
+            if layout.head is None:
+                return step
+            columns = [dtype for dtype in dtypes if dtype == "category"]
+        return sampler_for(step, len(columns), len(kept) if layout.is_exact else None)
 
     def _column_transformer(self, owner: ColumnTransformer, layout: Layout) -> Layout:
         transformers, outputs = [], []
@@ -165,7 +195,7 @@ class Rewriter:
             taken.update(positions)
             if part.sources:
                 outputs.append((name, self._visit(step, part, {})))
-            transformers.append((name, "passthrough" if is_idle(step) else step, columns))
+            transformers.append((name, self.stand_in(step, part), columns))
         owner.transformers = transformers
         self.names_columns = True
 
@@ -213,7 +243,7 @@ class Rewriter:
         changes, others = {}, {}
         for name, given in settings.items():
             value = written_out(step, name, given, len(layout.sources))
-            if not (form := known_form(step, name, value)):
+            if not (form := known_form(step, name, value, layout)):
                 others[name] = given
                 continue
             self.names_columns, where = True, f"{type(step).__name__}'s {name}"
@@ -221,9 +251,23 @@ class Rewriter:
                 changes[name] = self._kept(form, where, value, layout)
             except ValueError:
                 # The library may well understand it, and will say so if it does not.
-                by_position = form.endswith(("entries", "sets")) or not are_names(listed(value))
+                by_position = form.endswith(("entries", "sets", "options")) or not are_names(
+                    listed(value)
+                )
                 self._keep(where, Reference(list(range(len(layout.sources))), by_position), layout)
         self._inspect(step, others, layout)
+        for name in self.guessed.get(self._n_read, ()):
+            kept = self._is_kept[np.asarray(layout.sources, dtype=np.intp)]
+            changes[name] = cut_by_looks(settings[name], layout, kept)
+        self._n_read += 1
+        if library(step) == "feature_engine" and any(
+            isinstance(one, Mapping) and one for one in changes.values()
+        ):
+            # Beside a dict that still has columns, it wants None for an empty one.
+            changes = {
+                name: (value or None) if isinstance(value, Mapping) else value
+                for name, value in changes.items()
+            }
         return changes
 
     def _kept(self, form: str, where: str, value: Any, layout: Layout) -> Any:
@@ -235,6 +279,11 @@ class Rewriter:
                 return sets or None
             # XGBoost takes positions as text alone. With no set, anything would go.
             return sets if sets and are_names(sets[0]) else str(sets or [[0]])
+        if form == "options":
+            return {
+                key: np.array(self._kept("entries", where, part, layout)) if np.ndim(part) else part
+                for key, part in value.items()
+            }
         if isinstance(value, Mapping):
             keys, flags = list(value), self._is_kept[np.asarray(layout.sources, dtype=np.intp)]
             kept = self._kept_columns(where, keys, layout)
@@ -258,6 +307,24 @@ class Rewriter:
             return [str(name) for name, i in zip(names, positions, strict=True) if kept[i]]
         renumbered = kept.cumsum() - 1
         return [int(renumbered[i]) for i in positions if kept[i]]
+
+
+def members(settings: Mapping[str, Any]) -> list[Any]:
+    """Return the estimators among a step's settings that do its work."""
+    inner = [settings[name] for name in INNER if is_estimator(settings.get(name))]
+    for name in MEMBERS:
+        if isinstance(settings.get(name), list):
+            inner += [pair[1] for pair in settings[name] if isinstance(pair, tuple | list)]
+    return inner
+
+
+def _without_idle_steps(grids: Any, estimator: Any) -> Any:
+    """Return a search's grids without the parameters of steps that were taken out."""
+    if not isinstance(grids, Mapping):
+        return [_without_idle_steps(grid, estimator) for grid in grids]
+    parts = estimator.get_params()
+    idle = [path for path in parts if isinstance(parts[path], str) and path not in grids]
+    return {key: value for key, value in grids.items() if key.rpartition("__")[0] not in idle}
 
 
 def is_estimator(value: Any) -> bool:

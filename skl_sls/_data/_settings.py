@@ -1,14 +1,14 @@
 """Which of a step's settings refer to columns.
 
 A few settings are known well enough to be rewritten for a subset. No list of all the aliases and
-text forms would be complete, so any other setting is judged by its looks, and if it may refer to
-columns, those stay in their places. A false alarm costs time, and leaves the setting right.
+text forms would be complete, so any other setting is judged by its looks. If it may refer to
+columns, `_guess` tries to cut it, and failing that the columns stay in their places.
 """
 
 import os
 import re
 from ast import literal_eval
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from inspect import signature
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from .._checks import is_integer, is_number
-from ._layout import Layout, listed
+from ._layout import Layout, are_names, listed
 
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
 
@@ -39,7 +39,7 @@ _LISTS = (
     *("cat_features", "text_features", "embedding_features"),
 )
 #: By library: settings that list the columns, each of which a step treats by itself.
-_LABELS = {"feature_engine": ("variables", "features_to_drop"), "category_encoders": ("cols",)}
+LABELS = {"feature_engine": ("variables", "features_to_drop"), "category_encoders": ("cols",)}
 
 #: scikit-learn's own settings that can refer to columns, beside those that are rewritten.
 _IN_SKLEARN = re.compile(r"metric_params|kw_args|kernel|knots|(^|(coef|means|precisions)_)init$")
@@ -97,13 +97,14 @@ def written_out(step: Any, name: str, value: Any, n_columns: int) -> Any:
     return value
 
 
-def known_form(step: Any, name: str, value: Any) -> str | None:
+def known_form(step: Any, name: str, value: Any, layout: Layout) -> str | None:
     """Tell how a setting can be rewritten: as a "list", "labels", "entries" or "sets".
 
     Columns in none of the sets may interact with each other, unless they are "closed sets".
+    "Options" are a dict whose lists have an entry for each column.
     """
     package = library(step)
-    if name in _LABELS.get(package, ()) and value is not None:
+    if name in LABELS.get(package, ()) and value is not None:
         # These combine or compare their columns.
         return (
             None
@@ -118,7 +119,12 @@ def known_form(step: Any, name: str, value: Any) -> str | None:
         return "closed sets"
     if name == "interaction_cst":
         return "sets"
-    return "entries" if name in _PER_COLUMN and package in ("sklearn", *BOOSTERS) else None
+    if name == "metric_params" and isinstance(value, Mapping) and value.keys() & {"w", "V"}:
+        return "options"
+    if name in _PER_COLUMN and package in ("sklearn", *BOOSTERS):
+        return "entries"
+    may_be_keyed = package != "sklearn" and not _is_about_other_things(name)
+    return "entries" if may_be_keyed and _is_keyed_by_columns(value, layout) else None
 
 
 def reference(step: Any, name: str, value: Any, layout: Layout) -> Reference | None:
@@ -126,7 +132,7 @@ def reference(step: Any, name: str, value: Any, layout: Layout) -> Reference | N
     package = library(step)
     if value is None or (package == "sklearn" and not _IN_SKLEARN.search(name)):
         return None
-    if _ABOUT_OTHER_THINGS.search(name) and not _ABOUT_COLUMNS.search(name):
+    if _is_about_other_things(name):
         return None
     everything = list(range(len(layout.sources)))
     about_columns = bool(_ABOUT_COLUMNS.search(name)) and not _COUNTS.search(name)
@@ -140,63 +146,65 @@ def reference(step: Any, name: str, value: Any, layout: Layout) -> Reference | N
             f"{name} forces splits on columns that a subset may lack. Select without it."
         )
     if package in BOOSTERS:
-        # Trees never split on a constant, so here a false alarm does not even change the model.
-        continues = name.endswith("_model")
-        found = continues or (
-            not is_number(value) and any(_is_hint(leaf, layout) for leaf in _leaves(value))
-        )
+        # XGBoost has no aliases, so its own classes' settings for columns all have a known form.
+        is_open = not (type(step).__module__.startswith("xgboost.") or is_number(value))
+        # Elsewhere a word is one of a few options, however a column is spelt.
+        names = layout.names if about_columns else ()
+        hints = (_is_hint(leaf, names) for leaf in leaves(value))
+        found = name.endswith("_model") or (is_open and any(hints))
         return Reference(everything, True) if found else None
     if isinstance(value, str) and not about_columns and _is_default(step, name, value):
         return None
-    words = {leaf for leaf in _leaves(value) if isinstance(leaf, str)}
-    if about_columns and is_list_like(value) and len(value) and not words & set(layout.names):
-        return Reference(everything, not words)
-    if isinstance(value, slice) or _has_entries(value, len(everything)):
+    named = mentioned(value, layout)
+    if about_columns and is_list_like(value) and len(value) and not named:
+        return Reference(everything, not any(isinstance(leaf, str) for leaf in leaves(value)))
+    if isinstance(value, slice) or has_entries(value, len(everything)):
         return Reference(everything, True)
     if isinstance(value, Mapping):  # Such as a FunctionTransformer's ``kw_args``.
         inner = (reference(None, str(key), part, layout) for key, part in value.items())
         if found_inside := next((one for one in inner if one and one.by_position), None):
             return found_inside
-    named = [position for position, column in enumerate(layout.names) if column and column in words]
     return Reference(named, False) if named else None
 
 
-def needed_kinds(step: Any, settings: Mapping[str, Any]) -> list[str]:
-    """Return the kinds of column that a step looks for by dtype, and fails without."""
-    module = type(step).__module__
-    if library(step) == "imblearn" and isinstance(settings.get("categorical_features"), str):
-        return ["unordered", "number"]
-    if library(step) != "feature_engine" or settings.get("variables", ()) is not None:
-        return []
-    if ".encoding." in module or module.endswith(".categorical"):
-        return ["unordered"]
-    # Steps for outliers refuse a constant.
-    return ["time"] if ".datetime." in module else [] if ".outliers." in module else ["number"]
+def mentioned(value: Any, layout: Layout) -> list[int]:
+    """Return the positions of the columns whose names are anywhere in a setting."""
+    words = {leaf for leaf in leaves(value) if isinstance(leaf, str)}
+    return [position for position, name in enumerate(layout.names) if name and name in words]
 
 
-def is_idle(step: Any) -> bool:
-    """Tell whether a step is left with none of the columns that it lists."""
-    lists = (getattr(step, name, None) for name in _LABELS.get(library(step), ()))
-    return any(isinstance(columns, list) and not columns for columns in lists)
+def _is_about_other_things(name: str) -> bool:
+    return bool(_ABOUT_OTHER_THINGS.search(name)) and not _ABOUT_COLUMNS.search(name)
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def _is_keyed_by_columns(value: Any, layout: Layout) -> bool:
+    """Tell whether a dict says something about each of some columns, and of no other."""
+    if not (isinstance(value, Mapping) and are_names(list(value))):
+        return False
+    n_known = len(mentioned(list(value), layout))
+    # Behind a step that derives columns, the other keys may be their names.
+    are_columns = n_known > 0 and (n_known == len(value) or not layout.is_exact)
+    return are_columns and not mentioned(list(value.values()), layout)
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """Yield the plain values in any nest of lists and dicts, keys too."""
     if isinstance(value, Mapping):
         value = list(value.items())
     if not is_list_like(value) or isinstance(value, Iterator):
         yield value
         return
     for part in value:
-        yield from _leaves(part)
+        yield from leaves(part)
 
 
-def _is_hint(leaf: Any, layout: Layout) -> bool:
+def _is_hint(leaf: Any, columns: Sequence[str]) -> bool:
     """Tell whether part of a setting is a position, a list as text, a name or a file."""
     if isinstance(leaf, os.PathLike) or is_number(leaf):
         return True
     if not isinstance(leaf, str):
         return False
-    names = (name for name in layout.names if name and name in leaf)
+    names = (name for name in columns if name and name in leaf)
     return bool(
         re.match(r"\s*[-\d(\[{]|name:", leaf)
         or any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", leaf) for name in names)
@@ -204,10 +212,10 @@ def _is_hint(leaf: Any, layout: Layout) -> bool:
     )
 
 
-def _has_entries(value: Any, n_columns: int) -> bool:
+def has_entries(value: Any, n_columns: int) -> bool:
     """Tell whether a value holds a number for each column. Tuples are for shapes and sizes."""
     if hasattr(value, "get_params") and not hasattr(value, "fit") and not isinstance(value, type):
-        return any(_has_entries(part, n_columns) for part in value.get_params().values())
+        return any(has_entries(part, n_columns) for part in value.get_params().values())
     if isinstance(value, tuple) or not (isinstance(value, list) or hasattr(value, "__array__")):
         return False
     entries = np.asarray(value, dtype=object)

@@ -151,9 +151,23 @@ def each_column(X: Any) -> Iterator[pd.Series]:
     if isinstance(X, pd.DataFrame):
         return (column for _, column in X.items())
     if is_frame(X):
-        arrays = ((column.name, column.to_numpy()) for column in _frame(X).iter_columns())
+        arrays = ((column.name, _values(column)) for column in _frame(X).iter_columns())
         return (pd.Series(list(v) if v.ndim > 1 else v, name=name) for name, v in arrays)
     return (pd.Series(column) for column in X.T)
+
+
+def with_nulls(values: Any) -> Any:
+    """Return an Arrow column as an array that has its nulls, and anything else as it is."""
+    if not nw.dependencies.is_pyarrow_chunked_array(values):
+        return values
+    return _values(nw.from_native(values, series_only=True))
+
+
+def _values(column: Any) -> Any:
+    if column.dtype == nw.Categorical and column.null_count():
+        # Arrow's to_numpy would turn them into the last category.
+        return np.array(column.to_list(), dtype=object)
+    return column.to_numpy()
 
 
 def column_kind(column: pd.Series) -> str:

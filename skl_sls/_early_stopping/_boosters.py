@@ -86,7 +86,7 @@ def _lightgbm_function(booster: Any, eval_metric: Any) -> Any:
         return functions
     if not callable(objective):
         return None
-    loss, n_extra = ObjectiveLoss(objective), len(signature(objective).parameters) - 2
+    loss, n_extra = ObjectiveLoss(objective, "F"), len(signature(objective).parameters) - 2
     return lambda y, raw, weight, group: (
         loss.__name__,
         loss(y, raw, *(weight, group)[:n_extra]),
@@ -102,7 +102,7 @@ def _fit_xgboost(booster: Any, train: Rows, held: Rows, rounds: int) -> int:
     if callable(given["objective"]):
         class_weights = {}
         if metric is None:
-            metric, maximize = ObjectiveLoss(given["objective"]), False
+            metric, maximize = ObjectiveLoss(given["objective"], "C"), False
     else:
         class_weights = _xgboost_class_weights(given, train["y"])
     # XGBoost goes by the last metric, which is the function if there is one.

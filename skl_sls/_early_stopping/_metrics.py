@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,14 +19,16 @@ class ObjectiveLoss:
 
     __name__ = "objective"
 
-    def __init__(self, objective: Callable[..., Any]) -> None:
-        self._objective = objective
+    def __init__(self, objective: Callable[..., Any], order: Literal["C", "F"]) -> None:
+        #: ``order`` is that of a flat gradient for several classes.
+        self._objective, self._order = objective, order
         self._last: tuple[Floats, Floats] | None = None
         self._loss = 0.0
 
     def __call__(self, y: Any, raw: Any, *extra: Any, **named: Any) -> float:
         def gradient(at: Floats) -> Floats:
-            return np.reshape(self._objective(y, at.copy(), *extra, **named)[0], at.shape)
+            values = self._objective(y, at.copy(), *extra, **named)[0]
+            return np.reshape(values, at.shape, order=self._order)
 
         raw = np.array(raw, dtype=float)
         slope = gradient(raw)
@@ -38,7 +40,7 @@ class ObjectiveLoss:
         return self._loss
 
 
-def is_score(metric: Callable[..., float], y: Any, good: Any) -> bool:
+def is_score(metric: Callable[..., Any], y: Any, good: Any) -> bool:
     """Tell whether a metric is higher for ``good`` predictions than for them in reverse order."""
     order = np.argsort(y.reshape(len(y), -1)[:, 0], kind="stable")
     bad = np.empty_like(good)

@@ -31,11 +31,13 @@ from ..evaluation import (
     Problem,
     Unsupported,
     blank_the_rest,
+    check_constants,
     explain_failure,
     given_folds,
     make_problem,
     metric_name,
     open_evaluator,
+    padded_columns,
 )
 from ..strategy import score_folds
 from ._evidence import Figures, figures, gather, make_plan
@@ -117,13 +119,14 @@ def explain(
     # Here included features have bits too, so that they can be dropped.
     features = _feature_map(selector, allowed)
     bits = features.bits(selector.support_)
+    barred = _barred(selector, problem, features)
     with ExitStack() as stack, warnings_once():
         delay = 0 if verbose else _QUIET_SECONDS
         bar = stack.enter_context(
             tqdm(desc="Explaining", unit="subset", disable=verbose == 0, delay=delay, leave=False)
         )
         evaluator, results = _open(selector, problem, features, bits, stack)
-        scores = Scores(problem, features, bits, evaluator, bar.update)
+        scores = Scores(problem, features, bits, evaluator, bar.update, barred)
         scores.keep(frozenset(), results)
         alike = likeness(problem.X, features, bits)
         preset = None if evaluator.refits else preset_for(problem, allowed)
@@ -195,6 +198,18 @@ def _feature_map(selector: SLS4CFFSelector, columns: Mask) -> FeatureMap:
     return make_feature_map(
         len(columns), names, exclude=left_out.tolist(), feature_groups=selector.feature_groups
     )
+
+
+def _barred(selector: SLS4CFFSelector, problem: Problem, features: FeatureMap) -> dict[int, str]:
+    """Return the included features that the estimator cannot do without, each with the reason."""
+    check_constants(problem, selector._features)
+    needed = selector._features.included & padded_columns(problem)
+    try:
+        if needed.any():
+            check_constants(problem, features)
+    except ValueError as error:
+        return dict.fromkeys(features.bit_of[needed].tolist(), str(error))
+    return {}
 
 
 def _open(

@@ -1,6 +1,6 @@
 """The scores of subsets near the selected one, each worked out once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -47,7 +47,10 @@ def _coin_tosses(X: Any, columns: Mask) -> Any:
 
 
 class Scores:
-    """Estimates by change. ``done`` hears how many subsets have just been scored."""
+    """Estimates by change. ``done`` hears how many subsets have just been scored.
+
+    A subset without one of the ``barred`` features has no score, for the reason given there.
+    """
 
     def __init__(
         self,
@@ -56,9 +59,10 @@ class Scores:
         bits: Mask,
         evaluator: Evaluator,
         done: Callable[[int], object],
+        barred: Mapping[int, str],
     ) -> None:
         self._problem, self._features, self._bits = problem, features, bits
-        self._evaluator, self._done = evaluator, done
+        self._evaluator, self._done, self._barred = evaluator, done, barred
         self._errors, self._n_folds = ScoreError(problem), len(problem.folds)
         trains, tests = zip(*problem.folds, strict=True)
         n_tested = len(np.unique(np.concatenate(tests)))
@@ -83,8 +87,10 @@ class Scores:
 
     def keep(self, change: Change, results: list[FoldResult]) -> None:
         """Take in one subset's folds."""
-        if failure := next((result.failure for result in results if result.failure), None):
-            self.reasons[failure.reason] = None
+        reasons = [self._barred[bit] for bit in change if bit in self._barred]
+        reasons += [result.failure.reason for result in results if result.failure]
+        if reasons:
+            self.reasons[reasons[0]] = None
         else:
             self._known[change] = self._errors(results)
 

@@ -15,7 +15,14 @@ from .._cost_models import fit_linear, prior_cost
 from .._data import column_names, digest_rows, make_feature_map, row_hashes
 from .._process import fit_scope
 from .._public import public
-from ..evaluation import blank_the_rest, check_table, make_problem, make_router, read_columns
+from ..evaluation import (
+    blank_the_rest,
+    check_constants,
+    check_table,
+    make_problem,
+    make_router,
+    read_columns,
+)
 from ..search import Budget, Progress
 from ..strategy import Job, Settings, preset_for
 from ._findings import Findings
@@ -270,6 +277,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         )
         space = make_space(problem.X, features, self.feature_prices, self.max_price)
         check_table(problem, features.allowed)
+        check_constants(problem, features)
         problem = blank_the_rest(problem, features.allowed)
         cost = self.cost_model if callable(self.cost_model) else prior_cost(features.n_bits)
         job = Job(

@@ -12,8 +12,19 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import Cutter, Padding, Present, as_table, clone, clone_by_parts
+from .._data import (
+    Cutter,
+    IfApplicable,
+    Padding,
+    Present,
+    as_table,
+    clone,
+    clone_by_parts,
+    column_names,
+    make_feature_map,
+)
 from .._public import public
+from .._types import Mask
 from ..evaluation import call_with_offset, group_params, offset_key
 
 
@@ -70,7 +81,7 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     """
 
     # ``estimator_`` may hold these, and pickles find them here wherever they are defined.
-    _Present, _Padding = Present, Padding
+    _Present, _Padding, _IfApplicable = Present, Padding, IfApplicable
     __sklearn_clone__ = clone_by_parts
 
     def __init__(self, selector: Any, estimator: Any = None) -> None:
@@ -102,7 +113,10 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
             fit_params = {name: value for name, value in params.items() if name != "groups"}
             fit_params.update(group_params(self._template(), params.get("groups")))
         # First, so that a model that cannot follow a subset is refused before the search.
-        cutter = Cutter(self._template(), as_table(X), y, fit_params)
+        table, model = as_table(X), self._template()
+        cutter = Cutter(model, table, y, fit_params)
+        if cutter.stays.any():
+            cutter.check(*self._limits(table))
         selector = clone(self.selector).fit(X, y, **search_params)
         if isinstance(selector, FrozenEstimator):
             # Its clone is itself, and a later reselect must not change this model's columns.
@@ -167,6 +181,15 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
             .add(estimator=self._template(), method_mapping=both)
         )
 
+    def _limits(self, X: Any) -> tuple[Mask, Mask]:
+        """Return the columns that may be selected, and those that will be."""
+        if isinstance(self.selector, FrozenEstimator):
+            return self.selector.get_support(), self.selector.get_support()
+        names = ("include", "exclude", "feature_groups")
+        limits: dict[str, Any] = {name: getattr(self.selector, name, None) for name in names}
+        features = make_feature_map(X.shape[1], column_names(X), **limits)
+        return features.allowed, features.included
+
     def _search(self) -> Any:
         frozen = isinstance(self.selector, FrozenEstimator)
         return self.selector.estimator if frozen else self.selector
@@ -188,5 +211,5 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-Present.__module__, Present.__qualname__ = "skl_sls", "SelectedModel._Present"
-Padding.__module__, Padding.__qualname__ = "skl_sls", "SelectedModel._Padding"
+for _part in (Present, Padding, IfApplicable):
+    _part.__module__, _part.__qualname__ = "skl_sls", f"SelectedModel._{_part.__name__}"

@@ -19,8 +19,10 @@ from ._problem import (
 from ._protocol import Evaluator, FoldResult, FoldResults, OutputRequest, Request, round_numbers
 from ._readable import (
     blank_the_rest,
+    check_constants,
     check_table,
     explain_failure,
+    padded_columns,
     raise_if_unreadable,
     read_columns,
 )
@@ -48,6 +50,7 @@ __all__ = [
     "accelerate",
     "blank_the_rest",
     "call_with_offset",
+    "check_constants",
     "check_table",
     "cut_params",
     "explain_failure",
@@ -66,6 +69,7 @@ __all__ = [
     "offsets_of",
     "open_evaluator",
     "own_scorer",
+    "padded_columns",
     "parts",
     "raise_if_unreadable",
     "read_columns",

@@ -43,7 +43,9 @@ def offset_key(estimator: Any, params: Params) -> str | None:
     names = {name: name for name in OFFSETS if _means_offset(name, nest[-1])}
     if get_config()["enable_metadata_routing"]:
         routings = (get_routing_for_object(part) for part in nest)
-        requests = next((one.fit.requests for one in routings if hasattr(one, "fit")), {})
+        requests: dict[str, Any] = next(
+            (one.fit.requests for one in routings if hasattr(one, "fit")), {}
+        )
         names |= {k: v for k, v in requests.items() if k in names and v not in (None, True)}
         return next((key for key in given if key in names.values()), None)
     steps = "".join(f"{part.steps[-1][0]}__" for part in nest if isinstance(part, Pipeline))

@@ -134,6 +134,8 @@ class PooledEvaluator(GenericEvaluator):
         rows, folds = np.concatenate(tests), np.repeat(range(n_folds), list(map(len, tests)))
         X = take_columns(problem.X, np.flatnonzero(np.any([one.mask for one in requests], axis=0)))
         outputs, classes = _joined([result.outputs or {} for result in results])
+        if classes is not None and problem.y.shape[1:] == (len(classes),):
+            classes = [np.arange(2)] * len(classes)  # Two labels would pass for two classes.
 
         def judged(part: Any) -> tuple[float, Any, Any, Any]:
             data = take_rows(X, rows[part]), take_rows(problem.y, rows[part])

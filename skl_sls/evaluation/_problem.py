@@ -16,6 +16,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import RFECV
 from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.model_selection import (
     GroupKFold,
@@ -28,11 +29,16 @@ from sklearn.model_selection import (
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
 from sklearn.utils.multiclass import type_of_target
 
 from .._checks import nearest
-from .._data import as_table, clone, is_frame, library
+from .._data import as_table, clone, is_frame, is_search, library, with_nulls
 from .._types import Floats, Fold, Indices, Params
 from ._offsets import check_offset, offset_key
 from ._row_order import row_order
@@ -97,7 +103,10 @@ def make_problem(
     for name, value in {**fit_params, **score_params, **split_params}.items():
         if name.rpartition("__")[2] in ("sample_weight", "groups"):
             _check_length(name, value, X.shape[0])
-            if value is not None and (gaps := np.flatnonzero(pd.isna(np.asarray(value)))).size:
+            if (
+                value is not None
+                and (gaps := np.flatnonzero(pd.isna(np.asarray(with_nulls(value))))).size
+            ):
                 raise ValueError(f"{name} has gaps in {gaps.size} rows, first in row {gaps[0]}.")
     if key := offset_key(estimator, fit_params):
         _check_length(key, fit_params[key], X.shape[0])
@@ -115,7 +124,24 @@ def make_problem(
     folds = _draw(splitter, X, y, split_params)
     if queries is not None:
         _check_queries(queries, folds)
-    return Problem(estimator, X, y, folds, scoring, scorer, fit_params, score_params, split_params)
+    problem = Problem(
+        estimator, X, y, folds, scoring, scorer, fit_params, score_params, split_params
+    )
+    _check_weights(fit_params, [train for train, _ in folds], "training")
+    if score_params and not problem.pooled:
+        _check_weights(score_params, [test for _, test in folds], "test")
+    return problem
+
+
+def _check_weights(params: Params, parts: list[Indices], role: str) -> None:
+    for name, value in params.items():
+        if name.rpartition("__")[2] == "sample_weight" and np.ndim(value):
+            weights = np.asarray(value)
+            for number in (number for number, rows in enumerate(parts) if not weights[rows].any()):
+                raise ValueError(
+                    f"{name} is zero on all the {role} rows of fold {number}. Leave out the rows "
+                    "without weight, or pass a cv that spreads them, such as KFold(shuffle=True)."
+                )
 
 
 def offsets_of(problem: Problem) -> Floats | None:
@@ -207,14 +233,33 @@ def _route(
 
 
 def group_params(estimator: Any, groups: Any) -> Params:
-    """Return the fit parameter that takes ``groups`` to a model that holds back rows of its own."""
+    """Return the fit parameters that take ``groups`` to the steps that split rows of their own."""
+    if groups is None:
+        return {}
     if isinstance(estimator, TransformedTargetRegressor):
         return group_params(estimator.regressor, groups)
-    if isinstance(estimator, Pipeline) and estimator.steps:
-        name, last = estimator.steps[-1]
-        return {f"{name}__{key}": value for key, value in group_params(last, groups).items()}
-    wanted = groups is not None and getattr(estimator, "takes_groups", False)
-    return {"groups": groups} if wanted else {}
+    if isinstance(estimator, Pipeline):
+        steps = ((name, group_params(step, groups)) for name, step in estimator.steps)
+        return {f"{name}__{key}": groups for name, own in steps for key in own}
+    inner = group_params(estimator.estimator, groups) if is_search(estimator) else {}
+    # A search keeps a plain ``groups`` for its splitter, and passes on what names a step.
+    found = {key: groups for key in inner if key != "groups"}
+    if getattr(estimator, "takes_groups", False) or _splits_by_groups(estimator):
+        found["groups"] = groups
+    return found
+
+
+def _splits_by_groups(estimator: Any) -> bool:
+    cv = getattr(estimator, "cv", None)
+    if isinstance(cv, str) or not hasattr(cv, "split"):
+        return False
+    takes = is_search(estimator) or isinstance(estimator, RFECV)
+    takes = takes or "groups" in signature(estimator.fit).parameters
+    # scikit-learn's other splitters would warn that they ignore them.
+    is_stock = type(cv).__module__.startswith("sklearn.")
+    return takes and (
+        not is_stock or bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+    )
 
 
 def seeded_estimator(estimator: Any, seed: int) -> Any:
@@ -257,7 +302,7 @@ def _checked_target(estimator: Any, y: Any, n_rows: int) -> Any:
         y = y.tocsr()
     elif not (is_frame(y) or hasattr(y, "to_frame")):
         try:
-            y = np.asarray(y)
+            y = np.asarray(with_nulls(y))
         except ValueError:  # Sequences of different lengths.
             y = np.fromiter(y, dtype=object)
     _check_length("y", y, n_rows)

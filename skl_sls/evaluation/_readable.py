@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
 
 from .._data import (
@@ -17,6 +19,7 @@ from .._data import (
     TEXT,
     ColumnFinder,
     Cutter,
+    FeatureMap,
     Padding,
     column_names,
     find_flaws,
@@ -27,6 +30,7 @@ from .._data import (
     value_range,
     zero_row,
 )
+from .._process import no_warnings
 from .._types import Mask
 from ._problem import Problem
 from .refit import parts
@@ -39,12 +43,23 @@ _WORDS = {
     DATES: r"date|time(stamp|delta)|period|dtype",
     TEXT: r"string|\bstr\b|convert|categor|dtype|numeric",
 }
-_MAX_NAMED = 10
+_ABOUT_CLASSES = r"(?i)\b(multi.?)?(class(es)?|labels?)\b"
+_MAX_CLASSES = 10
 
 
 def read_columns(problem: Problem) -> Mask:
     """Return the columns that reach the model: all, unless a ColumnTransformer drops some."""
     return _cutter(problem).is_read
+
+
+def check_constants(problem: Problem, features: FeatureMap) -> None:
+    """Raise if a setting needs constants in place of columns, and those change the model."""
+    _cutter(problem).check(features.allowed, features.included)
+
+
+def padded_columns(problem: Problem) -> Mask:
+    """Return the columns that stay in their places, as constants, if they are not selected."""
+    return _cutter(problem).stays
 
 
 def blank_the_rest(problem: Problem, allowed: Mask) -> Problem:
@@ -84,7 +99,7 @@ def explain_failure(
     ``error`` is from a fit on the columns in ``mask``, by default all; None is a score of NaN.
     """
     said = "The score was NaN." if error is None else f"{type(error).__name__}: {error}"
-    if flaw := _target_flaw(problem.y):
+    if flaw := _target_flaw(problem.y) or _unscorable_classes(problem):
         message = f"{flaw}\n{said}"
     else:
         positions = np.arange(problem.X.shape[1]) if mask is None else np.flatnonzero(mask)
@@ -92,14 +107,14 @@ def explain_failure(
         causes = []
         for flaw, columns in find_flaws(_columns_in(problem.X, mask)).items():
             if re.search(_WORDS[flaw], said, re.IGNORECASE):
-                labels = [finder.label(column) for column in positions[columns]]
                 # A booster lists those that it cannot read, with their dtypes.
                 listed = [
-                    one
-                    for one in labels
-                    if re.search(rf"(?<!\w){re.escape(one[1:-1])}: ", said) and one[1:-1]
+                    column
+                    for column in positions[columns]
+                    if (name := finder.label(column)[1:-1])
+                    and re.search(rf"(?<!\w){re.escape(name)}: ", said)
                 ]
-                causes.append(f"{flaw} in {_some(listed or labels)}")
+                causes.append(f"{flaw} in {finder.some(np.array(listed or positions[columns]))}")
         if not causes:
             return None
         message = (
@@ -109,11 +124,6 @@ def explain_failure(
     explained = (TypeError if isinstance(error, TypeError) else ValueError)(message)
     explained.__cause__ = error
     return explained
-
-
-def _some(labels: list[str]) -> str:
-    more = f" and {len(labels) - _MAX_NAMED} more" if len(labels) > _MAX_NAMED else ""
-    return f"column{'s' * (len(labels) > 1)} {', '.join(labels[:_MAX_NAMED])}{more}"
 
 
 def _target_flaw(y: Any) -> str | None:
@@ -134,6 +144,36 @@ def _target_flaw(y: Any) -> str | None:
     return None
 
 
+def _unscorable_classes(problem: Problem) -> str | None:
+    """Name the classes if the metric fails on them even for a model that reads no column."""
+    if not (hasattr(problem.scorer, "_score_func") and (classes := _classes(problem))):
+        return None
+    nothing, y = np.zeros((problem.X.shape[0], 1)), np.asarray(problem.y)
+    try:
+        with no_warnings():
+            problem.scorer(DummyClassifier().fit(nothing, y), nothing, y)
+    except ValueError:
+        return (
+            f"{classes}, which scoring={problem.scoring!r} cannot score. Correct any mistyped "
+            "label, or choose a metric for these classes."
+        )
+    except Exception:  # It needs more than this model offers, which says nothing about y.
+        pass
+    return None
+
+
+def _classes(problem: Problem) -> str | None:
+    """Say which classes ``y`` has, and how many rows of each: the rarest, if there are many."""
+    y = np.asarray(problem.y)
+    if not is_classifier(problem.estimator) or y.size != problem.X.shape[0]:
+        return None
+    counts = pd.Series(y.ravel()).value_counts()
+    rarest = counts.tail(_MAX_CLASSES).to_dict()
+    listed = ", ".join(f"{label!r} ({count:,})" for label, count in rarest.items())
+    lead = ", the rarest being" if len(counts) > _MAX_CLASSES else ":"
+    return f"y has {len(counts)} classes{lead} {listed}"
+
+
 def _columns_in(X: Any, mask: Mask | None) -> Any:
     return X if mask is None or mask.all() else take_columns(X, np.flatnonzero(mask))
 
@@ -144,15 +184,18 @@ def raise_if_unreadable(problem: Problem, mask: Mask, error: BaseException | Non
     The search would take such an error for a bad subset, and the column would drop out unnoticed.
     On clean numbers it is left to the search, as an estimator may fail on a subset for its size.
     """
-    if not (_is_suspect(problem, mask) or _target_flaw(problem.y)):
-        return
-    if explained := explain_failure(problem, error, mask):
+    is_suspect = _is_suspect(problem, mask)
+    is_target = _target_flaw(problem.y) or _unscorable_classes(problem)
+    if (is_suspect or is_target) and (explained := explain_failure(problem, error, mask)):
         raise explained
-    if error:
+    if error and re.search(_ABOUT_CLASSES, str(error)) and (classes := _classes(problem)):
+        error.add_note(f"{classes}.")
+    elif error and is_suspect:
         error.add_note(
             "The estimator raised this on the columns that may be selected. Wrap it in a Pipeline "
             "that prepares them, or leave out those it cannot read with `exclude`."
         )
+    if error and is_suspect:
         raise error
 
 

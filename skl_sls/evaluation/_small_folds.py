@@ -23,8 +23,6 @@ _ROW_MEANS = (
     *("mean_squared_log_error", "mean_pinball_loss"),
     *("mean_poisson_deviance", "mean_gamma_deviance", "mean_tweedie_deviance"),
 )
-#: Metrics that fail on a fold that lacks any class.
-_NEED_EVERY_CLASS = ("roc_auc_score", "log_loss", "top_k_accuracy_score", "d2_log_loss_score")
 
 
 def own_scorer(estimator: Any) -> Callable[..., float]:
@@ -61,7 +59,11 @@ def are_too_small(
         return weighted and smallest == 1  # A single row's weight would cancel out.
     if smallest < MIN_ROWS:
         return True
+    # A metric of probabilities or decision values has a column for each class, and needs them all.
+    needs_every_class = getattr(scorer, "_response_method", "predict") != "predict"
     values = np.asarray(y)
+    if needs_every_class and values.ndim == 2 and values.shape[1] > 1:  # Several labels.
+        return any((values[test] == values[test[0]]).all(axis=0).any() for _, test in folds)
     if values.size != y.shape[0] or values.dtype.names:
         return False
     if not is_classifier(estimator):
@@ -69,4 +71,4 @@ def are_too_small(
         return numbers and any((values[test] == values[test[0]]).all() for _, test in folds)
     codes, classes = pd.factorize(values.ravel())
     fewest = min(len(pd.unique(codes[test])) for _, test in folds)
-    return smallest < len(classes) or fewest < (len(classes) if metric in _NEED_EVERY_CLASS else 2)
+    return smallest < len(classes) or fewest < (len(classes) if needs_every_class else 2)

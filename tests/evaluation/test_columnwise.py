@@ -319,14 +319,76 @@ def test_other_tables(kind):
 def test_the_steps_are_fitted_once_for_each_fold(monkeypatch):
     X, y = mixed_table()
     fits, fit = [], pre.StandardScaler.fit
-    monkeypatch.setattr(pre.StandardScaler, "fit", lambda *args: fits.append(1) or fit(*args))
+    monkeypatch.setattr(
+        pre.StandardScaler, "fit", lambda *args: fits.append(args[1].shape[1]) or fit(*args)
+    )
     model = make_pipeline(
         by_prefix(one_hot(), filled(pre.StandardScaler())), DecisionTreeRegressor()
     )
     problem, features = make_problem(model, X, y, cv=2), make_feature_map(7, None)
     with open_evaluator(problem, features, accelerated=False) as evaluator:
         list(evaluator(np.ones(7, dtype=bool), np.arange(7)))
-    assert len(fits) == 2
+    # Beside those, at most two single columns for each fold, by which the steps are checked.
+    assert [width for width in fits if width > 1] == [4, 4]
+    assert fits.count(1) <= 4
+
+
+def scores_while_sharing(model, X, y, base, exclude=None):
+    problem = make_problem(model, X, y, cv=3)
+    features = make_feature_map(X.shape[1], None, exclude=exclude)
+    flips = np.tile(np.arange(features.n_bits), 2)
+    try:
+        evaluator = open_evaluator(problem, features, accelerated=True)
+    except Unsupported:
+        evaluator = open_evaluator(problem, features, accelerated=False)
+    with evaluator:
+        scores = np.concatenate([batch.folds for batch in evaluator(base, flips)])
+    return scores, [features.columns(flipped(base, flip)) for flip in flips]
+
+
+@pytest.mark.parametrize("last", [Ridge(), DecisionTreeRegressor(max_depth=2, random_state=0)])
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_listed_step_that_goes_by_a_columns_place_is_not_shared(last, side, nested):
+    # Only one column ever leaves its training range, on one side and in one fold.
+    X = np.random.default_rng(0).permuted(np.tile(np.linspace(0, 1, 5), (6, 18)), axis=1).T
+    X[0, 3] = 3 * side
+    y = X @ np.arange(6) + np.random.default_rng(1).normal(size=90)
+    step = pre.SplineTransformer(degree=1, extrapolation="linear")
+
+    def build(mask):
+        own = list(range(mask[:2].sum(), mask.sum()))
+        nest = ColumnTransformer([("s", step, own)], remainder=pre.StandardScaler())
+        return make_pipeline(nest if nested else step, last)
+
+    base = np.array([0, 0, 0, 1, 1, 1], dtype=bool)
+    scores, masks = scores_while_sharing(build(np.ones(6, dtype=bool)), X, y, base)
+    expected = [cross_val_score(build(mask), X[:, mask], y, cv=3) for mask in masks[:6]]
+    np.testing.assert_allclose(scores, np.tile(expected, (2, 1)))
+
+
+def test_a_later_steps_positions_survive_sharing_with_an_excluded_column():
+    X = np.random.default_rng(0).normal(size=(60, 5))
+    y = X @ [0, 1, 3, 1, 1]
+
+    def build(mask):
+        cut = ColumnTransformer([("bins", pre.Binarizer(), [int(mask[:2].sum())] * int(mask[2]))])
+        return make_pipeline(pre.StandardScaler(), cut.set_params(remainder="passthrough"), Ridge())
+
+    def own(mask):
+        squares = {"cols": [int(mask[:2].sum())] * int(mask[2])}
+        step = pre.FunctionTransformer(square_some, kw_args=squares)
+        return make_pipeline(pre.StandardScaler(), step, Ridge())
+
+    for make in (build, own):
+        everything = np.ones(5, dtype=bool)
+        scores, masks = scores_while_sharing(make(everything), X, y, everything[1:], exclude=[0])
+        expected = [cross_val_score(make(mask), X[:, mask], y, cv=3) for mask in masks]
+        np.testing.assert_allclose(scores, expected)
+
+
+def square_some(X, cols):
+    return X ** (1 + np.isin(range(X.shape[1]), cols))
 
 
 class OwnScaler(pre.StandardScaler):

@@ -1,3 +1,5 @@
+from inspect import signature
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from lightgbm import LGBMRegressor
 from sklearn import metrics, model_selection as ms
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
@@ -133,3 +136,36 @@ def test_many_small_folds_merge_into_ordinary_ones(cv):
         assert not set(train) & set(test)
         assert train.max() + 2 < test.min() if hasattr(cv, "gap") else len(train) == 32
     assert merged_folds(merged) is merged
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "scorer",
+    [
+        metrics.make_scorer(metrics.average_precision_score, response_method="predict_proba"),
+        metrics.make_scorer(metrics.hinge_loss, response_method="predict_proba"),
+        pytest.param(
+            metrics.get_scorer("neg_brier_score"),
+            marks=pytest.mark.skipif(
+                "labels" not in signature(metrics.brier_score_loss).parameters,
+                reason="This scikit-learn has no Brier score for several classes.",
+            ),
+        ),
+    ],
+)
+def test_any_metric_of_probabilities_is_pooled_if_a_fold_lacks_a_class(scorer):
+    y, cv = (
+        np.array([0, 1] * 6 + [2, 2, 0, 1]),
+        ms.PredefinedSplit([0] * 4 + [1] * 4 + [2] * 4 + [0, 1, 2, 2]),
+    )
+    predicted = ms.cross_val_predict(GaussianNB(), X[:, MASK], y, cv=cv, method="predict_proba")
+    expected = scorer._sign * scorer._score_func(y, predicted)
+    assert fold_scores(GaussianNB(), y, scorer, cv).mean() == pytest.approx(expected)
+
+
+def test_a_rare_one_of_several_labels_is_pooled():
+    y, cv = np.column_stack([LABELS, np.isin(range(N), [0, 9])]), ms.KFold(3)
+    model = KNeighborsClassifier()
+    predicted = ms.cross_val_predict(model, X[:, MASK], y, cv=cv, method="predict_proba")
+    expected = metrics.average_precision_score(y, np.column_stack([p[:, 1] for p in predicted]))
+    assert fold_scores(model, y, "average_precision", cv).mean() == pytest.approx(expected)

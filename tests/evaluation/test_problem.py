@@ -2,10 +2,12 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from lightgbm import LGBMRanker
 from sklearn import config_context, model_selection as ms
 from sklearn.base import BaseEstimator
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -220,3 +222,48 @@ def test_a_rankers_query_sizes_follow_the_folds(options):
 def test_folds_that_split_a_query_are_refused():
     with pytest.raises(ValueError, match="splits the rows of a query in group"):
         problem(LGBMRanker(), scoring="r2", cv=ms.KFold(3), params={"group": SIZES})
+
+
+BY_GROUP = ms.GroupKFold(2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("estimator", "key"),
+    [
+        (ms.GridSearchCV(Ridge(), {"alpha": [0.1, 99]}, cv=BY_GROUP), "groups"),
+        (ms.GridSearchCV(Ridge(), {"alpha": [0.1, 99]}, cv=ms.KFold(2)), None),
+        (make_pipeline(RFECV(Ridge(), cv=BY_GROUP), Ridge()), "rfecv__groups"),
+        (
+            make_pipeline(ms.RandomizedSearchCV(Ridge(), {"alpha": [1]}, n_iter=1, cv=BY_GROUP)),
+            "randomizedsearchcv__groups",
+        ),
+    ],
+)
+def test_groups_reach_the_steps_that_split_by_them(estimator, key):
+    target = X[:, 0] + np.sin(np.arange(30))
+    found = problem(estimator, y=target, cv=3, groups=GROUPS)
+    params = {key: GROUPS} if key else {}
+    expected = ms.cross_val_score(estimator, X, target, cv=found.folds, params=params)
+    scores = [FoldScorer(found)(np.ones(3, dtype=bool), fold) for fold in range(3)]
+    np.testing.assert_allclose(scores, expected)
+
+
+@pytest.mark.parametrize(
+    ("weighted", "message"),
+    [(np.arange(30) < 20, "test rows of fold 2"), (np.arange(30) < 10, "training rows of fold 0")],
+)
+def test_a_fold_without_weight_is_named(weighted, message):
+    with pytest.raises(ValueError, match=f"sample_weight is zero on all the {message}"):
+        problem(Ridge(), y=X[:, 0], cv=3, params={"sample_weight": 1.0 * weighted})
+    assert problem(
+        Ridge(), y=X[:, 0], cv=ms.LeaveOneOut(), params={"sample_weight": 1.0 * weighted}
+    ).pooled
+
+
+def test_a_null_among_arrows_categories_is_a_missing_label_or_group():
+    column = pa.chunked_array([pa.array([None, *"ab" * 14, "a"]).dictionary_encode()])
+    with pytest.raises(ValueError, match="1 of its labels are missing"):
+        problem(GaussianNB(), y=column)
+    with pytest.raises(ValueError, match="groups has gaps in 1 rows"):
+        problem(groups=column)

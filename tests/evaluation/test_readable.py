@@ -1,15 +1,19 @@
+import traceback
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from lightgbm import LGBMRegressor
+from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
-from xgboost import XGBRegressor
+from xgboost import XGBClassifier, XGBRegressor
 
+from skl_sls import SLS4CFFSelector
 from skl_sls.evaluation import FoldScorer, check_table, explain_failure, make_problem
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=["one", "two"])
@@ -75,3 +79,23 @@ def test_a_table_of_constants_is_refused(kind):
     check_table(problem)
     with pytest.raises(ValueError, match="constant"):
         check_table(problem, np.array([True, True, False]))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("scoring", ["roc_auc", "f1"])
+@pytest.mark.parametrize("model", [LGBMClassifier(n_estimators=1, verbose=-1), GaussianNB()])
+@pytest.mark.parametrize("n_wrong", [1, 4])
+def test_a_mistyped_label_is_shown_among_the_classes(model, scoring, n_wrong):
+    labels = np.array(["Yes"] * n_wrong + ["yes"] * (9 - n_wrong) + ["no"] * 11)
+    counts = rf"3 classes: 'no' \(11\), 'yes' \({9 - n_wrong}\), 'Yes' \({n_wrong}\)"
+    with pytest.raises(ValueError, match=counts) as caught:
+        SLS4CFFSelector(model, scoring=scoring, cv=2).fit(X, labels)
+    assert "exclude" not in "".join(traceback.format_exception(caught.value, limit=0))
+
+
+def test_an_estimator_that_refuses_the_classes_gets_them_named_too():
+    with pytest.raises(ValueError, match="Invalid classes") as caught:
+        SLS4CFFSelector(XGBClassifier(n_estimators=1), cv=2).fit(X, [0] * 9 + [1] * 7 + [11] * 4)
+    said = "".join(traceback.format_exception(caught.value, limit=0))
+    assert "3 classes: 0 (9), 1 (7), 11 (4)" in said
+    assert "exclude" not in said

@@ -282,3 +282,15 @@ def test_groups_and_weights_that_the_fit_had_are_not_forgotten_in_silence():
         explain(selector, X, y)
     with pytest.warns(UserWarning, match="fitted with sample_weight"):
         explain(selector, X, y, groups=groups, max_evals=0)
+
+
+@pytest.mark.parametrize(
+    ("n_old", "n_new"), [(400, 400), (400, 20), (5000, 100), (200_000, 50_000)]
+)
+def test_a_chance_duplicate_is_no_overlap_but_a_share_of_the_rows_is(n_old, n_new):
+    table = np.random.default_rng(0).normal(size=(n_old + n_new, 2))
+    old, new = np.split(row_hashes(table, np.ones(2, dtype=bool)), [n_old])
+    new[0] = old.min()  # The digest is sure to hold this one.
+    assert share_seen(digest_rows(old), new) == 0
+    new[: n_new // 2] = old[: n_new // 2]
+    assert share_seen(digest_rows(old), new) == pytest.approx(0.5, abs=0.25)

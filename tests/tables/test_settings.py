@@ -1,5 +1,8 @@
 """Settings that refer to columns, in every library. A case is written for any list of columns."""
 
+import pickle
+import re
+
 import category_encoders as ce
 import cloudpickle
 import numpy as np
@@ -8,31 +11,41 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from catboost import CatBoostClassifier, CatBoostRegressor, Pool
-from feature_engine.creation import MathFeatures
+from feature_engine.creation import CyclicalFeatures, MathFeatures
+from feature_engine.discretisation import ArbitraryDiscretiser
 from feature_engine.encoding import MeanEncoder
-from feature_engine.outliers import Winsorizer
-from hypothesis import given, settings, strategies as st
-from imblearn.over_sampling import SMOTE, SMOTENC
+from feature_engine.imputation import ArbitraryNumberImputer
+from feature_engine.outliers import ArbitraryOutlierCapper, Winsorizer
+from hypothesis import event, given, settings, strategies as st
+from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from lightgbm import LGBMRegressor, early_stopping
 from scipy import sparse
 from sklearn import config_context
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import BaggingRegressor, HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    OneHotEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
+from sklearn.svm import SVC, SVR
 from xgboost import XGBRegressor
 
-from skl_sls import SelectedModel, SLS4CFFSelector, assess
+from skl_sls import SelectedModel, SLS4CFFSelector, assess, explain
 from skl_sls._data import Cutter, make_feature_map
-from skl_sls.evaluation import Request, make_problem, open_evaluator
+from skl_sls.evaluation import Request, check_constants, make_problem, open_evaluator
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -102,6 +115,21 @@ class Squares(TransformerMixin, BaseEstimator):
         return X.assign(**{name: X[name] ** 2 for name in names})
 
 
+class Stretched(RegressorMixin, BaseEstimator):
+    def __init__(self, factors=None, how="plain"):
+        self.factors, self.how = factors, how
+
+    def fit(self, X, y):
+        self.svr_ = SVR().fit(self._stretched(X), y)
+        return self
+
+    def predict(self, X):
+        return self.svr_.predict(self._stretched(X))
+
+    def _stretched(self, X):
+        return X.assign(**{name: X[name] * f for name, f in (self.factors or {}).items()})
+
+
 def numeric(X):
     return X.select_dtypes("number").columns
 
@@ -159,6 +187,9 @@ ON_NUMBERS = {
         monotone_constraints=text(f"{i}:-1" for i in at(c, *SIGNS))
     ),
     "catboost dict": lambda c: catboost(feature_weights=dict.fromkeys(at(c, *SIGNS), 0.01)),
+    "catboost dict of names": lambda c: catboost(
+        first_feature_use_penalties=keyed(c, up=99), feature_weights=keyed(c, code=0.01)
+    ),
     "catboost ignores": lambda c: catboost(ignored_features=among(c, "up") or None),
     "scikit-learn": lambda c: HistGradientBoostingRegressor(
         max_iter=3, monotonic_cst=each(c, SIGNS, 0), categorical_features=at(c, "code") or None
@@ -166,6 +197,8 @@ ON_NUMBERS = {
     "distance weights": lambda c: KNeighborsRegressor(
         p=3, algorithm="brute", metric_params={"w": np.array(each(c, {"up": 9.0}, 1.0))}
     ),
+    "a model's own dict": lambda c: Stretched(keyed(c, up=3, free=2)),
+    "a model's own word": lambda c: Stretched(how="noise"),
     "own names": lambda c: steps(Squares(among(c, "up")), Ridge()),
     "own positions": lambda c: steps(Squares(at(c, "up")), Ridge()),
     "a function's names": lambda c: steps(
@@ -184,6 +217,9 @@ ON_TEXT = {
         MeanEncoder(variables=["code"]) if "code" in c else None, Ridge()
     ),
     "feature_engine by dtype": lambda c: steps(MeanEncoder() if "code" in c else None, Ridge()),
+    "feature_engine in a union": lambda c: steps(
+        make_union(MeanEncoder(variables=["code"]) if "code" in c else "passthrough"), Ridge()
+    ),
     "category_encoders": lambda c: steps(
         ce.OneHotEncoder(cols=["code"]) if "code" in c else None, Ridge()
     ),
@@ -202,6 +238,7 @@ def written(make, columns):
 def score(estimator, table, mask, params=None, target=y, exclude=None, **options):
     problem = make_problem(estimator, table, target, cv=[(TRAIN, TEST)], params=params, **options)
     features = make_feature_map(len(mask), None, exclude=exclude)
+    check_constants(problem, features)
     with open_evaluator(problem, features, accelerated=False) as evaluator:
         (result,) = evaluator.score_each([Request(features.bits(np.asarray(mask)), 0)])
     assert not result.failure
@@ -226,17 +263,18 @@ def test_in_any_order_a_subset_scores_as_the_model_written_for_it(case, seed):
     assert found == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("chosen", [["code", "up"], ["up", "down"]])
+@pytest.mark.parametrize("chosen", [["code", "up"], ["up", "down"], ["code"]])
 def test_smotenc_draws_the_rows_that_it_would_for_the_subset(chosen):
     def model(sampler):
         encode = make_column_transformer(
             (OneHotEncoder(), make_column_selector("code")), remainder="passthrough"
         )
-        return make_sampling_pipeline(sampler, encode, RidgeClassifier())
+        return make_sampling_pipeline(sampler, encode, SVC())
 
     table, labels = TEXT[["up", "noise", "code", "down"]], y > 3
     part = table[among(chosen, *table)]
     own = SMOTENC(["code"], random_state=0) if "code" in chosen else SMOTE(random_state=0)
+    own = SMOTEN(random_state=0) if chosen == ["code"] else own
     expected = cross_val_score(model(own), part, labels, cv=[(TRAIN, TEST)])
     found = score(
         model(SMOTENC([2], random_state=0)), table, table.columns.isin(chosen), {}, labels
@@ -372,6 +410,184 @@ def test_selected_model_and_assess_fit_the_model_that_was_scored(estimator, tabl
     selected = model.selector_.transform(table[160:])
     assert model.estimator_.score(selected, y[160:]) == pytest.approx(expected)
     assert assess(selector, table, y, cv=[(TRAIN, TEST)]).score == pytest.approx(expected)
+
+
+class Scales(TransformerMixin, BaseEstimator):
+    """It pairs its lists up, so that cutting one of them would go unnoticed."""
+
+    def __init__(self, cols=(), powers=(), how="plain"):
+        self.cols, self.powers, self.how = cols, powers, how
+
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return X.assign(**{c: X[c] ** p for c, p in zip(self.cols, self.powers, strict=False)})
+
+
+def keyed(columns, **values):
+    return {name: value for name, value in values.items() if name in columns} or None
+
+
+def if_any(kind, **settings):
+    return kind(**settings) if any(settings.values()) else None
+
+
+#: Steps that can always be cut, and steps that need constants.
+CUT = {
+    "none": lambda c: None,
+    "dict": lambda c: if_any(ArbitraryNumberImputer, imputer_dict=keyed(c, up=-1, free=9)),
+    "two dicts": lambda c: if_any(
+        ArbitraryOutlierCapper,
+        max_capping_dict=keyed(c, up=0.5),
+        min_capping_dict=keyed(c, free=0, noise=0),
+    ),
+    "bins": lambda c: if_any(ArbitraryDiscretiser, binning_dict=keyed(c, up=[-9, 0, 1, 9])),
+    "derived": lambda c: if_any(CyclicalFeatures, variables=among(c, "up", "free")),
+    "own names": lambda c: Squares(among(c, "up", "noise")),
+    "function": lambda c: FunctionTransformer(log_of, kw_args={"cols": among(c, "free", "up")}),
+    "spelt like a column": lambda c: Scales(how="noise"),
+    "by dtype": lambda c: Winsorizer(fold=1),
+    "columns": lambda c: make_column_transformer(
+        (Squares(among(c, "up")), among(c, "up", "down")), remainder="passthrough"
+    ),
+}
+PADDED = {
+    "paired lists": lambda c: Scales(
+        among(c, "up", "free"), [{"up": 2, "free": 3}[n] for n in among(c, "up", "free")]
+    ),
+}
+FIRST = {
+    "own positions": lambda c: Squares(at(c, "up", "free")),
+    "weights": lambda c: FunctionTransformer(
+        lambda X, w: X * w, kw_args={"w": np.array(each(c, {"up": 3.0}, 0.5))}
+    ),
+}
+FOREST = {"n_estimators": 3, "max_depth": 3, "max_features": 0.6, "random_state": 0}
+MODELS = {
+    "ridge": Ridge,
+    "kernel": SVR,
+    "neighbours": KNeighborsRegressor,
+    "products": lambda: make_pipeline(PolynomialFeatures(), Ridge()),
+    "forest": lambda: RandomForestRegressor(**FOREST),
+    "xgboost": lambda: xgboost(colsample_bytree=0.6, importance_type="noise", random_state=0),
+    "lightgbm": lambda: lightgbm(colsample_bytree=0.6, random_state=0),
+    "catboost": lambda: catboost(rsm=0.6, random_seed=0),
+}
+DRAWS = {"colsample_bytree": 0.6, "random_state": 0}
+WITH_SETTINGS = {
+    "forest": lambda c: RandomForestRegressor(**FOREST, monotonic_cst=each(c, SIGNS, 0)),
+    "xgboost": lambda c: xgboost(**DRAWS, monotone_constraints=tuple(each(c, SIGNS, 0))),
+    "xgboost in a grid": lambda c: GridSearchCV(
+        xgboost(**DRAWS), {"monotone_constraints": [tuple(each(c, SIGNS, 0))]}, cv=2
+    ),
+    "lightgbm": lambda c: lightgbm(**DRAWS, mc=text(each(c, SIGNS, 0))),
+    "lightgbm unfiltered": lambda c: lightgbm(
+        **DRAWS, mc=text(each(c, SIGNS, 0)), feature_pre_filter=False
+    ),
+    "catboost": lambda c: catboost(rsm=0.6, feature_weights=each(c, {"up": 0.1}, 1)),
+    "distances": lambda c: KNeighborsRegressor(
+        metric="seuclidean", metric_params={"V": np.array(each(c, {"up": 0.1}, 1.0))}
+    ),
+}
+subsets = st.sets(st.sampled_from(list(NUMBERS)), max_size=3).map(
+    lambda s: among({*s, "down"}, *NUMBERS)
+)
+
+
+def is_right_or_refused(make, chosen):
+    """Return whether it was scored, and then as the model written for the subset."""
+    try:
+        found = score(make(list(NUMBERS)), NUMBERS, NUMBERS.columns.isin(chosen))
+    except ValueError as error:
+        if not re.search("cannot be cut to a subset|refers to columns by position", str(error)):
+            raise
+        event("refused")
+        return False
+    expected = (
+        make(chosen).fit(NUMBERS[chosen][:160], y[:160]).score(NUMBERS[chosen][160:], y[160:])
+    )
+    assert found == pytest.approx(expected, abs=1e-6)
+    return True
+
+
+@pytest.mark.parametrize("model", MODELS)
+@settings(derandomize=True, max_examples=12, deadline=None)
+@given(
+    first=st.sampled_from([None, *FIRST]),
+    names=st.lists(st.sampled_from([*CUT, *PADDED]), min_size=1, max_size=2, unique=True),
+    chosen=subsets,
+)
+def test_any_pipeline_scores_as_written_for_the_subset_or_is_refused(model, first, names, chosen):
+    names.sort(key="columns".__eq__)  # It drops the names.
+
+    def make(c):
+        makers = [(FIRST | CUT | PADDED)[name] for name in (first, *names) if name]
+        return steps(*(maker(c) for maker in makers), MODELS[model]())
+
+    assert is_right_or_refused(make, chosen) or PADDED.keys() & names
+
+
+@pytest.mark.parametrize("model", WITH_SETTINGS)
+@settings(derandomize=True, max_examples=5, deadline=None)
+@given(before=st.sampled_from([None, StandardScaler(), Winsorizer()]), chosen=subsets)
+def test_a_model_with_settings_for_columns_does_too(model, before, chosen):
+    is_scored = is_right_or_refused(lambda c: steps(before, WITH_SETTINGS[model](c)), chosen)
+    if not isinstance(before, Winsorizer):
+        assert is_scored == (model not in ("xgboost in a grid", "lightgbm unfiltered"))
+
+
+SUM = MathFeatures(["up", "free"], "sum")
+
+
+@pytest.mark.parametrize(
+    ("after", "harm"),
+    [
+        ([SVR()], "they change what SVR learns"),
+        ([RandomForestRegressor(**FOREST)], "they change what RandomForestRegressor"),
+        ([BaggingRegressor(Ridge(), max_features=0.6)], "they change what BaggingRegressor"),
+        ([PolynomialFeatures(), lightgbm()], "they change what PolynomialFeatures"),
+        ([Winsorizer(), Ridge()], "Winsorizer failed on them"),
+    ],
+)
+def test_constants_that_do_harm_are_refused_with_the_remedy(after, harm):
+    seen, model = [], steps(SUM, *after)
+    message = f"MathFeatures's variables cannot be cut.*'up', 'free'.*{harm}.*`include`"
+    with pytest.raises(ValueError, match=message):
+        SLS4CFFSelector(model, callback=seen.append).fit(NUMBERS, y)
+    with pytest.raises(ValueError, match=message):
+        SelectedModel(SLS4CFFSelector(Ridge(), callback=seen.append), model).fit(NUMBERS, y)
+    assert not seen
+
+
+@pytest.mark.parametrize("max_features", [2, 3])
+def test_included_columns_need_no_constants_and_explain_does_not_drop_them(max_features):
+    model = steps(SUM, SVR())
+    options = {"cv": 2, "include": ["up", "free"], "max_features": max_features, "random_state": 0}
+    selector = SLS4CFFSelector(model, **options).fit(NUMBERS, y)
+    chosen = selector.transform(NUMBERS)
+    assert selector.best_score_ == pytest.approx(cross_val_score(model, chosen, y, cv=2).mean())
+    fitted = SelectedModel(FrozenEstimator(selector)).fit(NUMBERS, y)
+    np.testing.assert_allclose(fitted.predict(NUMBERS), model.fit(chosen, y).predict(chosen))
+    with pytest.warns(match="cannot be cut to a subset"):
+        table = explain(selector, NUMBERS, y).table
+    assert table["loss"].isna()[["up", "free"]].all()
+    assert table["loss"].notna().sum() == max_features - 2
+
+
+@pytest.mark.parametrize("chosen", [["up", "down"], ["code"], ["code", "up"]])
+def test_a_step_without_columns_of_its_dtype_is_skipped_in_a_grid_too(chosen):
+    def tuned(encoder, imputer):
+        grid = {"meanencoder__smoothing": [1]} if encoder else {}
+        grid |= {"arbitrarynumberimputer__arbitrary_number": [1]} if imputer else {}
+        return GridSearchCV(steps(imputer, encoder, Winsorizer(fold=1), SVR()), grid, cv=2)
+
+    imputer = ArbitraryNumberImputer(variables=["up"])
+    own = tuned(MeanEncoder() if "code" in chosen else None, imputer if "up" in chosen else None)
+    expected = own.fit(TEXT[chosen], y).predict(TEXT[chosen])
+    selector = SLS4CFFSelector(tuned(MeanEncoder(), imputer), cv=2, init=chosen, max_evals=1)
+    model = pickle.loads(pickle.dumps(SelectedModel(selector).fit(TEXT, y)))
+    np.testing.assert_allclose(model.predict(TEXT), expected)
 
 
 def test_a_catboost_classifier_with_text_labels():

@@ -4,10 +4,12 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings, strategies as st
 from scipy import sparse
 
+from skl_sls._data import GAPS, find_flaws, row_hashes
 from skl_sls._data._table import as_numeric, as_table
 
 DAYS = [dt.date(2020, 3, 1), None, dt.date(2019, 1, 1), dt.date(2021, 1, 1)]
@@ -81,3 +83,11 @@ def test_any_cells_give_numbers_that_a_tree_can_read(cells):
     values = as_numeric(pd.DataFrame({"x": pd.Series(cells, dtype=object)}))
     assert values.shape == (len(cells), 1)
     assert np.isfinite(values.astype(np.float32)).all()
+
+
+@pytest.mark.parametrize("cells", [["a", None, "b", "b"], [3, None, 7, 7]])
+def test_nulls_in_an_arrow_dictionary_column_stay_missing(cells):
+    coded, plain = pa.table({"c": pa.array(cells).dictionary_encode()}), pa.table({"c": cells})
+    assert find_flaws(coded)[GAPS] == [0]
+    np.testing.assert_array_equal(as_numeric(coded), as_numeric(plain))
+    np.testing.assert_array_equal(*(row_hashes(X, np.ones(1, dtype=bool)) for X in (coded, plain)))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from .._problem import Problem
 from ._conditions import Conditions
 from ._steps import check_columnwise, is_elementwise, step_params, unpack
 from ._trace import Tracer
-from ._watched import Form, watched
+from ._watched import watched
+from ._witnesses import are_same, witnesses
 
 
 @dataclass(frozen=True)
@@ -39,33 +41,60 @@ class Preprocessed:
 def preprocess(
     problem: Problem, n_steps: int, columns: Mask, train: Indices, test: Indices | None = None
 ) -> Preprocessed:
-    """Fit the first ``n_steps`` of the `unpack`-ed estimator, which must be column-wise."""
-    cutter, sources = Cutter(problem.estimator, problem.X, problem.y), np.flatnonzero(columns)
-    # The subset without any column is padded if any is.
-    if cutter.cut(np.zeros_like(columns)).padding:
+    """Fit the first ``n_steps`` of the `unpack`-ed estimator, which must be column-wise.
+
+    With ``test`` rows, it raises `Unsupported` if a subset's own steps give other values.
+    """
+    cutter = Cutter(problem.estimator, problem.X, problem.y)
+    if cutter.stays.any():
         raise Unsupported("a setting keeps unselected columns in their places")
-    estimator = cutter.cut(columns).estimator
-    parts = [take_rows(problem.X, rows) for rows in (train, test) if rows is not None]
-    if not columns.all():
-        parts = [take_columns(part, sources) for part in parts]
-    X, *others = parts
-    del parts
+    rows = [train] if test is None else [train, test]
+    fit = partial(_fit_steps, problem, cutter, n_steps, rows)
+    tracer = Tracer(len(columns))
+    (X, *others), y, target_steps = fit(columns, tracer)
+    conditions = tracer.conditions
+    conditions.always_sparse = sparse.issparse(X) and conditions.last is None
+    conditions.require(np.flatnonzero(~columns), np.arange(0))
+    for mask in witnesses(tracer.inputs, tracer.beyond) if others else ():
+        blocks = np.flatnonzero(mask[tracer.sources])
+        (passes,), _ = conditions.judge(mask[None] @ conditions.terms)
+        shared = (take_columns(part, blocks) for part in (X, *others))
+        if passes and blocks.size and not all(map(are_same, shared, fit(mask)[0])):
+            raise Unsupported("the preprocessing gives a column other values in a subset")
+    return Preprocessed(
+        X, others[0] if others else None, tracer.sources, conditions, y, target_steps
+    )
+
+
+def _fit_steps(
+    problem: Problem,
+    cutter: Cutter,
+    n_steps: int,
+    rows: list[Indices],
+    columns: Mask,
+    tracer: Tracer | None = None,
+) -> tuple[list[Any], Any, list[Any]]:
+    """Fit on the first set of rows. Return each set's output, the target and its transformers."""
+    sources, train = np.flatnonzero(columns), rows[0]
+    table = problem.X if columns.all() else take_columns(problem.X, sources)
+    X, *others = [take_rows(table, one) for one in rows]
+    del table
     y = None if problem.y is None else take_rows(problem.y, train)
-    tracer, form, target_steps = Tracer(len(columns)), Form.of(X), []
+    if tracer:
+        tracer.begin(sources, X, *others)
+    estimator, target_steps = cutter.cut(columns).estimator, []
     for unfitted, weights in unpack(estimator, step_params(problem), problem.X.shape[0])[:n_steps]:
         if type(unfitted) is TransformedTargetRegressor:
             y, step = _transform_target(unfitted, y)
             target_steps.append(step)
             continue
-        step = watched(unfitted)
+        step = watched(unfitted) if tracer else unfitted
         params = {} if weights is None else {"sample_weight": weights[train]}
         X = step.fit_transform(X, y, **params)
-        form, sources = tracer.follow(step, form, sources)
+        if tracer:
+            tracer.advance(step)
         others = [step.transform(part) for part in others]
-    conditions = tracer.conditions
-    conditions.always_sparse = sparse.issparse(X) and conditions.last is None
-    conditions.require(np.flatnonzero(~columns), np.arange(0))
-    return Preprocessed(X, others[0] if others else None, sources, conditions, y, target_steps)
+    return [X, *others], y, target_steps
 
 
 def model_input(problem: Problem, rows: Indices, columns: Any) -> tuple[Any, Indices] | None:

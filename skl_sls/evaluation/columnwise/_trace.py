@@ -13,6 +13,7 @@ from ..._types import Indices, Mask
 from .._family import Unsupported
 from ._conditions import Conditions
 from ._watched import ENCODERS, Form, Watched
+from ._witnesses import overshoot
 
 
 class Tracer:
@@ -20,7 +21,22 @@ class Tracer:
 
     def __init__(self, n_columns: int) -> None:
         self.conditions = Conditions(n_columns)
+        #: For each step that holds no others, the sources of its input.
+        self.inputs: list[Indices] = []
+        #: The `overshoot` of each column of ``X``.
+        self.beyond = np.zeros((2, n_columns))
         self._has_dropped = False
+
+    def begin(self, sources: Indices, train: Any, test: Any = None) -> None:
+        """Start from these columns of ``X``."""
+        #: For each column of the latest output, its position in ``X``.
+        self.sources, self._form = sources, Form.of(train)
+        if test is not None:
+            self.beyond[:, sources] = overshoot(train, test)
+
+    def advance(self, step: Any) -> None:
+        """Pass through the next fitted, `watched` step."""
+        self._form, self.sources = self.follow(step, self._form, self.sources)
 
     def follow(self, step: Any, form: Form, sources: Indices) -> tuple[Form, Indices]:
         """Return the form and sources of a fitted, `watched` step's output, from its input's."""
@@ -34,6 +50,7 @@ class Tracer:
             found = self._side_by_side(step, form, sources)
         else:
             self._note(step.step_, form, sources)
+            self.inputs.append(sources)
             if (sources == sources[0]).all():
                 found = np.full(width, sources[0])
             else:

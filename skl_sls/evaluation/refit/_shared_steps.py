@@ -9,8 +9,9 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.metrics import get_scorer
 
-from ..._data import is_frame, take_rows
+from ..._data import Cutter, is_frame, take_rows
 from ..._types import Mask
+from .._family import Unsupported
 from .._problem import Problem
 from ..columnwise import count_shared_steps, preprocess, without_steps
 from ._fold_scorer import FoldScorer, cut_params
@@ -64,15 +65,19 @@ class _SharedFold:
         if (X.nnz if sparse.issparse(X) else X.shape[0] * X.shape[1]) > self._room:
             raise MemoryError
         self._sources, self._conditions = found.sources, found.conditions
+        # The later steps' settings must be for the columns that were prepared.
+        estimator = Cutter(problem.estimator, problem.X, problem.y).cut(columns).estimator
         self._rest = replace(
             problem,
-            estimator=without_steps(problem.estimator, n_steps, bool(problem.fit_params)),
+            estimator=without_steps(estimator, n_steps, bool(problem.fit_params)),
             X=X,
             y=None if problem.y is None else take_rows(problem.y, rows),
             folds=[(np.arange(len(train)), np.arange(len(train), len(rows)))],
             fit_params=cut_params(problem.fit_params, rows, n_rows),
             score_params=cut_params(problem.score_params, rows, n_rows),
         )
+        if Cutter(self._rest.estimator, X, self._rest.y).stays.any():
+            raise Unsupported("a later step's setting keeps the prepared columns in their places")
         self._scorers = {sparse.issparse(X): FoldScorer(self._rest)}
 
     def route(self, mask: Mask) -> tuple[FoldScorer, Mask] | None:
