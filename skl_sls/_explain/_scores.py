@@ -1,18 +1,27 @@
 """The scores of subsets near the selected one, each worked out once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils import gen_batches
 
-from .._data import FeatureMap
+from .._data import FeatureMap, row_hashes, take_rows
 from .._types import Mask
-from ..evaluation import Evaluator, FoldResult, Problem, Request, open_evaluator, own_scorer
+from ..evaluation import (
+    Evaluator,
+    FoldResult,
+    Problem,
+    Request,
+    offsets_of,
+    open_evaluator,
+    own_scorer,
+)
 from ..strategy import Estimate, ScoreError, score_folds, weights_of
 
 #: The features in which a subset differs from the selected one.
@@ -29,8 +38,19 @@ def error_of(estimate: Estimate) -> float:
     return estimate.error if known else np.nan
 
 
+def _coin_tosses(X: Any, columns: Mask) -> Any:
+    """Return two rows that differ in ``columns``, in random order. CatBoost refuses constants."""
+    hashes = row_hashes(X, columns)
+    pair = np.array([0, np.argmax(hashes != hashes[0])])
+    tosses = take_rows(X, np.random.default_rng(0).choice(pair, len(hashes)))
+    return tosses.set_axis(X.index) if hasattr(X, "set_axis") else tosses
+
+
 class Scores:
-    """Estimates by change. ``done`` hears how many subsets have just been scored."""
+    """Estimates by change. ``done`` hears how many subsets have just been scored.
+
+    A subset without one of the ``barred`` features has no score, for the reason given there.
+    """
 
     def __init__(
         self,
@@ -39,9 +59,10 @@ class Scores:
         bits: Mask,
         evaluator: Evaluator,
         done: Callable[[int], object],
+        barred: Mapping[int, str],
     ) -> None:
         self._problem, self._features, self._bits = problem, features, bits
-        self._evaluator, self._done = evaluator, done
+        self._evaluator, self._done, self._barred = evaluator, done, barred
         self._errors, self._n_folds = ScoreError(problem), len(problem.folds)
         trains, tests = zip(*problem.folds, strict=True)
         n_tested = len(np.unique(np.concatenate(tests)))
@@ -66,8 +87,10 @@ class Scores:
 
     def keep(self, change: Change, results: list[FoldResult]) -> None:
         """Take in one subset's folds."""
-        if failure := next((result.failure for result in results if result.failure), None):
-            self.reasons[failure.reason] = None
+        reasons = [self._barred[bit] for bit in change if bit in self._barred]
+        reasons += [result.failure.reason for result in results if result.failure]
+        if reasons:
+            self.reasons[reasons[0]] = None
         else:
             self._known[change] = self._errors(results)
 
@@ -115,12 +138,17 @@ class Scores:
             # do far worse than chance: a ROC AUC of 0 with leave-one-out.
             rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
             folds = [(rows, test) for _, test in folds]
-        constant = replace(
-            problem,
-            folds=folds,
-            estimator=DummyClassifier() if is_classifier(model) else DummyRegressor(),
-            scorer=own_scorer(model) if problem.scoring is None else problem.scorer,
-            fit_params={} if weights is None else {"sample_weight": weights},
-        )
+        if offsets_of(problem) is None:
+            constant = replace(
+                problem,
+                folds=folds,
+                estimator=DummyClassifier() if is_classifier(model) else DummyRegressor(),
+                scorer=own_scorer(model) if problem.scoring is None else problem.scorer,
+                fit_params={} if weights is None else {"sample_weight": weights},
+            )
+        else:
+            # The offset still counts, through a link that only the model knows.
+            columns = self._features.columns(self._bits)
+            constant = replace(problem, folds=folds, X=_coin_tosses(problem.X, columns))
         with open_evaluator(constant, self._features, accelerated=False) as evaluator:
             self.keep(change, score_folds(evaluator, [self._bits] * self._n_folds))

@@ -12,9 +12,20 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import Cutter, Padding, Present, as_table, clone, clone_by_parts
+from .._data import (
+    Cutter,
+    IfApplicable,
+    Padding,
+    Present,
+    as_table,
+    clone,
+    clone_by_parts,
+    column_names,
+    make_feature_map,
+)
 from .._public import public
-from ..evaluation import group_params
+from .._types import Mask
+from ..evaluation import call_with_offset, group_params, offset_key
 
 
 def _has(method: str) -> Callable[["SelectedModel"], bool]:
@@ -70,7 +81,7 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     """
 
     # ``estimator_`` may hold these, and pickles find them here wherever they are defined.
-    _Present, _Padding = Present, Padding
+    _Present, _Padding, _IfApplicable = Present, Padding, IfApplicable
     __sklearn_clone__ = clone_by_parts
 
     def __init__(self, selector: Any, estimator: Any = None) -> None:
@@ -102,7 +113,10 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
             fit_params = {name: value for name, value in params.items() if name != "groups"}
             fit_params.update(group_params(self._template(), params.get("groups")))
         # First, so that a model that cannot follow a subset is refused before the search.
-        cutter = Cutter(self._template(), as_table(X), y, fit_params)
+        table, model = as_table(X), self._template()
+        cutter = Cutter(model, table, y, fit_params)
+        if cutter.stays.any():
+            cutter.check(*self._limits(table))
         selector = clone(self.selector).fit(X, y, **search_params)
         if isinstance(selector, FrozenEstimator):
             # Its clone is itself, and a later reselect must not change this model's columns.
@@ -114,27 +128,32 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         return self
 
     @available_if(_has("predict"))
-    def predict(self, X: Any) -> Any:
-        """Return the model's predictions for ``X``, which has all the columns."""
-        return self._call("predict", X)
+    def predict(self, X: Any, **params: Any) -> Any:
+        """Return the model's predictions for ``X``, which has all the columns.
+
+        ``params`` may hold the rows' offset, such as ``init_score``, named as in `fit`.
+        """
+        return self._call("predict", X, **params)
 
     @available_if(_has("predict_proba"))
-    def predict_proba(self, X: Any) -> Any:
-        """Return the model's class probabilities for ``X``."""
-        return self._call("predict_proba", X)
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        """Return the model's class probabilities for ``X``. ``params`` is as in `predict`."""
+        return self._call("predict_proba", X, **params)
 
     @available_if(_has("decision_function"))
-    def decision_function(self, X: Any) -> Any:
-        """Return the model's decision values for ``X``."""
-        return self._call("decision_function", X)
+    def decision_function(self, X: Any, **params: Any) -> Any:
+        """Return the model's decision values for ``X``. ``params`` is as in `predict`."""
+        return self._call("decision_function", X, **params)
 
     @available_if(_has("score"))
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
-        """Return the model's own score on ``X`` and ``y``."""
+        """Return the model's own score on ``X`` and ``y``. ``params`` may hold an offset."""
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
         if get_config()["enable_metadata_routing"]:
-            params = process_routing(self, "score", **params).estimator.score
+            key = offset_key(self._template(), params)
+            offset = {key: params.pop(key)} if key else {}
+            params = {**process_routing(self, "score", **params).estimator.score, **offset}
         return self._call("score", X, y, **params)
 
     @property
@@ -162,6 +181,15 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
             .add(estimator=self._template(), method_mapping=both)
         )
 
+    def _limits(self, X: Any) -> tuple[Mask, Mask]:
+        """Return the columns that may be selected, and those that will be."""
+        if isinstance(self.selector, FrozenEstimator):
+            return self.selector.get_support(), self.selector.get_support()
+        names = ("include", "exclude", "feature_groups")
+        limits: dict[str, Any] = {name: getattr(self.selector, name, None) for name in names}
+        features = make_feature_map(X.shape[1], column_names(X), **limits)
+        return features.allowed, features.included
+
     def _search(self) -> Any:
         frozen = isinstance(self.selector, FrozenEstimator)
         return self.selector.estimator if frozen else self.selector
@@ -173,7 +201,8 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
 
     def _call(self, method: str, X: Any, *args: Any, **params: Any) -> Any:
         check_is_fitted(self)
-        return getattr(self.estimator_, method)(self.selector_.transform(X), *args, **params)
+        selected = self.selector_.transform(X)
+        return call_with_offset(self.estimator_, method, selected, *args, **params)
 
     def __sklearn_tags__(self) -> Tags:
         tags = deepcopy(get_tags(self._template()))
@@ -182,5 +211,5 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-Present.__module__, Present.__qualname__ = "skl_sls", "SelectedModel._Present"
-Padding.__module__, Padding.__qualname__ = "skl_sls", "SelectedModel._Padding"
+for _part in (Present, Padding, IfApplicable):
+    _part.__module__, _part.__qualname__ = "skl_sls", f"SelectedModel._{_part.__name__}"

@@ -4,6 +4,7 @@ from ._bits import BitEvaluator, open_evaluator
 from ._family import Unsupported
 from ._generic import GenericEvaluator
 from ._metric_name import metric_name
+from ._offsets import OFFSETS, call_with_offset, offset_key
 from ._parts import N_PARTS, row_parts
 from ._pooled import refitting_evaluator
 from ._problem import (
@@ -12,13 +13,16 @@ from ._problem import (
     group_params,
     make_problem,
     make_router,
+    offsets_of,
     seeded_estimator,
 )
 from ._protocol import Evaluator, FoldResult, FoldResults, OutputRequest, Request, round_numbers
 from ._readable import (
     blank_the_rest,
+    check_constants,
     check_table,
     explain_failure,
+    padded_columns,
     raise_if_unreadable,
     read_columns,
 )
@@ -32,6 +36,7 @@ from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
 __all__ = [
     "CRASHED",
     "N_PARTS",
+    "OFFSETS",
     "BitEvaluator",
     "Evaluator",
     "FoldResult",
@@ -44,6 +49,8 @@ __all__ = [
     "Unsupported",
     "accelerate",
     "blank_the_rest",
+    "call_with_offset",
+    "check_constants",
     "check_table",
     "cut_params",
     "explain_failure",
@@ -57,8 +64,11 @@ __all__ = [
     "metric_name",
     "model_input",
     "model_target",
+    "offset_key",
+    "offsets_of",
     "open_evaluator",
     "own_scorer",
+    "padded_columns",
     "parts",
     "raise_if_unreadable",
     "read_columns",
