@@ -34,6 +34,11 @@ class SearchPreset:
     linear: bool = False
 
     @property
+    def walks_itself(self) -> bool:
+        """Whether a proposal's walk uses the accelerated evaluator, and not a stand-in."""
+        return self.solved and not self.linear
+
+    @property
     def solved(self) -> bool:
         """Whether an accelerated evaluator stands in for the model."""
         return self.speed > 1

@@ -1,5 +1,6 @@
 """Predictions with the offset that a model's ``fit`` takes and its ``predict`` would leave out."""
 
+import re
 from collections.abc import Callable
 from copy import copy
 from functools import partial
@@ -84,6 +85,13 @@ def check_offset(estimator: Any, key: str, offset: Any, *, own_score: bool) -> N
         )
     if own_score and hasattr(model, "score") and "Rank" in type(model).score.__qualname__:
         raise ValueError(f"{kind}.score would leave out {key}. Pass a scoring function.")
+
+
+def has_log_link(estimator: Any) -> bool:
+    """Tell whether a regressor's settings name a loss whose offset is a logarithm."""
+    model = _nest(estimator)[-1]
+    losses = (v for k, v in model.get_params().items() if re.search("obj|loss|family|app", k))
+    return bool(re.search("poisson|gamma|tweedie", repr([type(model), *losses]), re.IGNORECASE))
 
 
 def with_offset(model: Any, offset: Any) -> Any:

@@ -25,9 +25,13 @@ class UniformProposals:
     """The paper's: any neighbour is as likely as another."""
 
     space: Space
+    #: If given, no other bit is added while there is another way to go.
+    pool: Mask | None = None
 
     def __call__(self, mask: Mask, count: int, rng: np.random.Generator) -> tuple[Mask, Indices]:
         base, flips = self.space.neighbours(mask, rng)
+        if self.pool is not None and (near := (base | self.pool)[flips]).any():
+            flips = flips[near]
         if count == 1:
             return base, flips[rng.integers(len(flips))][None]
         return base, rng.choice(flips, min(count, len(flips)), replace=False)
@@ -42,8 +46,6 @@ class RankedProposals:
     ranks: Indices
     #: The cost of an evaluation, by weight.
     costs: Floats
-    #: Only so many bits from the top of the ranking are added, as long as any of them can be.
-    pool: float = np.inf
 
     def __call__(self, mask: Mask, count: int, rng: np.random.Generator) -> tuple[Mask, Indices]:
         weight = int(np.count_nonzero(mask))
@@ -53,8 +55,6 @@ class RankedProposals:
             base, flips = self.space.swaps(mask, leaving)
         else:
             base, flips = self.space.neighbours(mask, rng)
-        if (near := base[flips] | (self.ranks[flips] < self.pool)).any():
-            flips = flips[near]
         if count >= len(flips):
             return base, flips
         down, place = base[flips], self.ranks[flips] + (weight + 1.0)

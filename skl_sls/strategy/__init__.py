@@ -14,7 +14,7 @@ from ._failures import (
 from ._job import Job, Settings
 from ._propose import Limit, Proposal, Proposer
 from ._rows import independent_rows, weights_of
-from ._size import baseline, choose, worst_loss
+from ._size import choose, optimism, worst_loss
 from ._time import RowCost, probe, thinned
 from ._walk import (
     WalkPlan,
@@ -43,7 +43,6 @@ __all__ = [
     "WalkPlan",
     "advice_for",
     "all_failed",
-    "baseline",
     "check_most_subsets_work",
     "check_no_column_is_needed",
     "check_some_subset_works",
@@ -52,6 +51,7 @@ __all__ = [
     "independent_rows",
     "make_point",
     "measure_cost",
+    "optimism",
     "plan_steps",
     "plan_walk",
     "preset_for",

@@ -48,8 +48,8 @@ class Curve:
     space: Space
     errors: ScoreError
     points: tuple[Point, ...]
-    #: What the rankings speak for, if they can tell. It is chosen unless the scores object.
-    supported: Limit | None = None
+    #: The sizes that the ranking speaks for, if it can tell. One is chosen unless the scores object.
+    supported: tuple[Limit, ...] = ()
 
     @property
     def whole(self) -> Point:

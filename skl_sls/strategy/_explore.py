@@ -10,11 +10,9 @@ from ..evaluation import Evaluator
 from ..search import mask_of
 from ._curve import Curve
 from ._job import Job
-from ._propose import Limit, Proposer
+from ._propose import SMALL, Limit, Proposer
 from ._size import beats, choose, worst_loss
 
-#: Up to this size a swap changes a subset enough for held-out rows to tell.
-_SMALL = 12
 #: The subsets that a walk may score under a limit that binds.
 _EVALS = 100
 #: A budget for the estimator buys this many times as many subsets from a stand-in, up to this many
@@ -23,6 +21,7 @@ _BOUGHT, _LONGEST = 10, 4
 #: Each price on the curve is this share of the one before, and there are at most so many.
 _CHEAPER, _N_PRICES = 0.6, 7
 FREE = 0.3
+BOTH = 2
 
 
 @dataclass(frozen=True)
@@ -42,16 +41,17 @@ class Explorer:
     def __call__(self, curve: Curve) -> Iterator[Curve]:
         """Yield the curve after each point, the most needed first."""
         space, settings, first = self.job.space, self.job.settings, self.first()
-        has_cut = self.proposer.ranking().n_supported is not None
-        curve = replace(curve, supported=first if has_cut else None)
-        yield (curve := self.scored(curve, first))
+        curve = replace(curve, supported=self._supported())
+        for limit in curve.supported or [first]:
+            yield (curve := self.scored(curve, limit))
         for size in reversed(ladder(self.proposer.largest(), first.size)[:-1]):
             if self._is_dense or self._needs_more(curve):
                 yield (curve := self.scored(curve, self.limit(size)))
         sizes = ladder(first.size, space.min_weight)[1:]
         if self._is_dense:
-            sizes = sorted({*sizes, *range(space.min_weight, min(first.size, _SMALL))})[::-1]
-        elif has_cut and settings.tolerance is None and not self.job.maximises_score:
+            sizes = sorted({*sizes, *range(space.min_weight, min(first.size, SMALL))})[::-1]
+        elif curve.supported and settings.tolerance is None and not self.job.maximises_score:
+            sizes = ladder(curve.supported[-1].size, space.min_weight)[1:]
             sizes = sorted({*sizes[1::2], *sizes[-1:]})[::-1]
         for size in sizes:
             curve = self.scored(curve, limit := self.limit(size), sketch=self._sketches)
@@ -65,24 +65,31 @@ class Explorer:
 
     def first(self) -> Limit:
         """Return the limit that the ranking speaks for, or failing that the largest."""
-        supported, largest = self.proposer.ranking().n_supported, self.proposer.largest()
-        size = largest if supported is None else min(supported, largest)
-        return self.limit(max(size, self.job.space.min_weight))
+        return (self._supported() or [self.limit(self.proposer.largest())])[0]
+
+    def _supported(self) -> tuple[Limit, ...]:
+        bounds = self.job.space.min_weight, self.proposer.largest()
+        sizes = np.clip(self.proposer.ranking().supported[:BOTH], *bounds).tolist()
+        return tuple(map(self.limit, dict.fromkeys(sizes)))
 
     def limit(self, size: int, price: float = np.inf) -> Limit:
         """Return a limit with the budget for its walk."""
         job, preset, ranking = self.job, self.job.preset, self.proposer.ranking()
-        space, supported = job.space, ranking.n_supported or job.space.n_bits
+        space, supported = job.space, (ranking.supported or [job.space.n_bits])[0]
         top = mask_of(ranking.order[:size], space.n_bits)
         priced = price < np.inf or not space.allows(top)
         binds = size == space.max_weight < supported
         share = 0.0
         if binds:
-            share = min(1, _SMALL / 2 / size)
-        elif priced or (preset.solved and size <= _SMALL) or (self.thorough and size <= _SMALL and size < supported):
+            share = min(1, SMALL / 2 / size)
+        elif (
+            priced
+            or (preset.walks_itself and size <= SMALL)
+            or (self.thorough and size <= SMALL and size < supported)
+        ):
             share = FREE
         evals = _EVALS * share * (_LONGEST if self.thorough else 1)
-        if preset.solved and not preset.linear:
+        if preset.walks_itself:
             rows = job.problem.X.shape[0]
             evals *= walk_evals(preset, size, rows, job.cells(size), job.share(size)) / 360
         if isinstance(job.settings.max_evals, int):
@@ -115,14 +122,16 @@ class Explorer:
         if chosen is None or chosen is curve.whole or self.job.maximises_score:
             return True
         if tolerance is not None:
-            return worst_loss(chosen, curve.whole) > tolerance
+            return worst_loss(chosen, curve) > tolerance
         return beats(curve.whole.estimate, chosen.estimate)
 
     def _is_lost(self, curve: Curve, limit: Limit) -> bool:
         """Tell whether a point has failed, or is clearly under the chosen one."""
         point, chosen = curve.find(limit), choose(curve, self.job.settings)
         assert point
-        return bool(point.failure or (chosen and beats(chosen.estimate, point.estimate)))
+        if point.failure or not chosen:
+            return bool(point.failure)
+        return point.score < chosen.score if curve.supported else beats(chosen.estimate, point.estimate)
 
     def _between(self, curve: Curve) -> int:
         """Return a size between the chosen one and the next below, unless they are close; or 0."""

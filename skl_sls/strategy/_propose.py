@@ -20,14 +20,12 @@ from ..search import (
     Gate,
     Objective,
     Proposals,
-    RankedProposals,
     Space,
     StepSettings,
     Stop,
     UniformProposals,
     Walk,
     flipped,
-    lead,
     mask_of,
 )
 from ._job import Job, Services
@@ -35,10 +33,12 @@ from ._rows import common_rows, on_rows
 from .stand_in import Ranking, Source
 
 #: A walk adds features from this many at the top of the rankings, at most.
-_POOL = 40
+_POOL = 20
 #: It ends after this many steps that meet only known subsets.
 _IDLE_STEPS = 100
 _INNER_FOLDS = 4
+#: Up to this size a swap changes a subset enough for held-out rows to tell.
+SMALL = 12
 
 
 class Limit(NamedTuple):
@@ -122,7 +122,7 @@ class Proposer:
         job = self._job
         if not limit.evals or job.problem.y is None:
             found: Any = [(np.flatnonzero(self._starts(n, limit)[0]), "start") for n in numbers]
-        elif job.preset.solved and not job.preset.linear:
+        elif job.preset.walks_itself:
             found = [
                 self._task(number, limit)() for number in numbers
             ]  # Evaluators keep a journal.
@@ -165,28 +165,25 @@ class Proposer:
         rankings = self._rankings[number][: 1 + (space.max_price < np.inf)]
         return [mask_of(space.fill(one.order), space.n_bits) for one in reversed(rankings)]
 
-    def _pool(self, number: int) -> Indices:
+    def _pool(self, number: int, size: int) -> Indices:
         """Return the bits at the top of any ranking, best first."""
         rankings = self._rankings[number]
         places = np.min([one.order.argsort() for one in rankings], axis=0)
-        return places.argsort(kind="stable")[:_POOL]
+        # The stand-in cannot tell which of the others might suit an evaluator of the model's own.
+        count = max((one.supported or [_POOL])[0] for one in rankings)
+        count = 2 * _POOL if self._job.preset.walks_itself else min(count, _POOL * len(rankings))
+        return places.argsort(kind="stable")[: max(count, size + 2)]
 
     def _task(self, number: int, limit: Limit) -> Callable[[], tuple[list[int], str]]:
         job, space, starts = self._job, self._space(limit), self._starts(number, limit)
-        pool = self._pool(number)
-        order = lead(self._rankings[number][0].order, pool)
-        proposals: Proposals = RankedProposals(space, order.argsort(), job.costs, len(pool))
+        pool = self._pool(number, limit.size)
+        proposals: Proposals = UniformProposals(space, mask_of(pool, space.n_bits))
         if not is_word(job.settings.neighborhood, "auto"):
-            proposals, pool = UniformProposals(space), order
+            proposals, pool = UniformProposals(space), np.arange(space.n_bits)
         grown = None
-        if (
-            job.preset.cheap
-            and not job.preset.linear
-            and limit.size > max(job.space.min_weight, 1)
-            and GROW
-        ):
-            smaller = limit._replace(size=limit.size - 1)
-            if (number, smaller) not in self._found:
+        if job.preset.walks_itself and max(job.space.min_weight, 1) < limit.size <= SMALL:
+            # Forward selection by the model passes over the near copies that a ranking keeps.
+            if (number, smaller := limit._replace(size=limit.size - 1)) not in self._found:
                 self._propose(smaller, [number])
             grown = self._found[number, smaller].mask
         bits = np.union1d(pool, np.flatnonzero(np.any(starts, axis=0)))
@@ -197,7 +194,7 @@ class Proposer:
     def _open(self, number: int, bits: tuple[int, ...]) -> Objective:
         """Return the cheap evaluator for subsets of these bits: the model's own, or a stand-in."""
         job, sample = self._job, self._samples[number]
-        if job.preset.linear or not job.preset.solved:
+        if not job.preset.walks_itself:
             return partial(_one_by_one, self._stand_in(number).scorer(np.array(bits)))
         inner = on_rows(job.problem, sample.rows, sample.folds(_INNER_FOLDS))
         features = job.features.only(mask_of(np.array(bits), job.space.n_bits))
@@ -205,7 +202,6 @@ class Proposer:
         return self._stack.enter_context(self._services.open(tag, inner, features))
 
 
-GROW = 1
 
 
 @dataclass(frozen=True)
@@ -246,7 +242,7 @@ class _Walk:
         return np.flatnonzero(gate.best).tolist(), MOVES[gate.history.rows["move"][gate.best_row]]
 
 
-def _rank(stand_in: Any, prices: list[Any]) -> list[tuple[list[int], int | None]]:
+def _rank(stand_in: Any, prices: list[Any]) -> list[tuple[list[int], list[int]]]:
     return [(order.tolist(), count) for order, count in map(stand_in.rank, prices)]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._types import Floats, Indices, Mask
 from ...search import Gate, History, StepSettings, lead
-from ...strategy import Curve, Job, Limit, Point, Proposer, baseline, choose, worst_loss
+from ...strategy import Curve, Job, Limit, Point, Proposer, choose, optimism, worst_loss
 from .._findings import Findings
 
 
@@ -83,26 +83,22 @@ class State:
     def findings(self) -> Findings:
         """Return the result as far as it is known."""
         job, curve, bits, n_bits = self.job, self.curve, self.bits(), self.job.space.n_bits
-        own = self.chosen if self.row <= 0 else curve.find(self.own_limit())
-        own = own if job.has_curve else None
         points = [point for point in curve.points if job.has_curve and not point.failure]
+        own = self.chosen if self.row <= 0 or not points else curve.find(self.own_limit())
         # The result's point comes first, so that it speaks for its size and for its subset.
-        points.sort(
-            key=lambda point: (point is not own, not curve.is_complete(point), -point.score)
-        )
-        masks = [
-            bits if point is own else self.proposer.known(point.limit).mask for point in points
-        ]
-        masks = [curve.whole.masks[0] if p is curve.whole else m for p, m in zip(points, masks)]
-        rows, reference = {}, baseline(curve)
-        subsets: dict[bytes, tuple[Mask, float, float]] = {}
-        for point, mask in zip(points, masks, strict=True):
+        points.sort(key=lambda one: (one is not own, not curve.is_complete(one), -one.score))
+        by_size: dict[int, tuple[float, ...]] = {}
+        by_subset: dict[bytes, tuple[float, float]] = {}
+        for point in points:
+            mask = bits if point is own else self._subset(point)
             loss = curve.whole.estimate - point.estimate
-            figures = point.score, point.estimate.error, loss.score, loss.error + 0 * loss.score
-            rows.setdefault(int(mask.sum()), figures)
+            loss_error = np.nan if curve.whole.failure else loss.error
+            by_size.setdefault(
+                mask.sum(), (point.score, point.estimate.error, loss.score, loss_error)
+            )
             if job.space.allows(mask):
-                unseen = point.score if curve.is_complete(point) else np.nan
-                subsets.setdefault(mask.tobytes(), (mask, unseen, worst_loss(point, reference)))
+                figures = self._unseen_score(point), worst_loss(point, curve)
+                by_subset.setdefault(np.packbits(mask).tobytes(), figures)
         folds = enumerate(own.masks if own and curve.is_complete(own) else ())
         fold_orders = [_first(mask, self.proposer.ranking(fold).order) for fold, mask in folds]
         return Findings(
@@ -110,14 +106,25 @@ class State:
             row=self.row,
             all_features_score=curve.whole.score,
             order=_first(bits, self.proposer.ranking().order),
-            curve=np.reshape([(size, *rows[size]) for size in sorted(rows)], (-1, 5)),
-            subsets=np.packbits(
-                np.reshape([one[0] for one in subsets.values()], (-1, n_bits)).astype(bool), axis=1
-            ),
-            figures=np.reshape([one[1:] for one in subsets.values()], (-1, 2)),
+            curve=np.reshape([(size, *by_size[size]) for size in sorted(by_size)], (-1, 5)),
+            subsets=np.frombuffer(b"".join(by_subset), np.uint8).reshape(-1, -(-n_bits // 8)),
+            figures=np.reshape([*by_subset.values()], (-1, 2)),
             fold_orders=np.reshape(fold_orders, (-1, n_bits)).astype(np.int32),
             by_front=job.maximises_score or not job.has_curve,
         )
+
+    def _subset(self, point: Point) -> Mask:
+        """Return the subset for all rows that a point stands for."""
+        whole = self.curve.whole
+        return whole.masks[0] if point is whole else self.proposer.known(point.limit).mask
+
+    def _unseen_score(self, point: Point) -> float:
+        """Return what to expect of that subset. A few of the folds are no ground for a figure."""
+        if not self.curve.is_complete(point):
+            return np.nan
+        if point is self.chosen and point is not self.curve.whole:
+            return point.score - optimism(self.curve, self.job.settings, self.job.seed)
+        return point.score
 
 
 def _first(mask: Mask, order: Indices) -> Indices:

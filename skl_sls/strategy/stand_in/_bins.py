@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from ..._data import as_floats, column_kind, each_column, take_columns
 from ..._types import Floats, Indices
-from ._boosting import BINS, Bytes
+from ._boosting import BINS, PRIOR_ROWS, Bytes
 
 #: Bins as bytes, where 0 is a missing value; or a category's levels, as wider integers.
 Codes = NDArray[Any]
@@ -48,14 +48,14 @@ def binned(values: Floats) -> Bytes:
     return np.where(np.isnan(values), 0, 1 + edges.searchsorted(values)).astype(np.uint8)
 
 
-def by_effect(levels: Codes, target: Floats, weights: Floats, half: Indices, prior: float) -> Bytes:
+def by_effect(levels: Codes, target: Floats, weights: Floats, half: Indices) -> Bytes:
     """Return bins that order a category's levels by their mean target in the training rows.
 
     ``half`` is 0 or 1 for a training row, and 2 for the others. Where levels must share bins, a
     training row goes by the other half's means. By its own, an identifier would fit the training
     rows and hide every other column.
     """
-    count = levels.max() + 1
+    count, prior = levels.max() + 1, PRIOR_ROWS / 2
     sums, sizes = (
         np.bincount(half * count + levels, values, 3 * count).reshape(3, count)[:2]
         for values in (target * weights, weights)

@@ -11,35 +11,30 @@ from scipy.special import logit, ndtri
 from ..._types import Floats, Fold, Indices, Mask, Singles
 from ...search import Prices, lead, mask_of
 from ._bins import Codes, by_effect
-from ._boosting import Bytes, boost
+from ._boosting import LANES, Bytes, Rows, Trees, boost
 from ._protocol import Ranking, discounts
 from ._sample import Sample
 
-
-class Setting(NamedTuple):
-    """How much boosting a job gets."""
-
-    n_folds: int
-    n_trees: int
-    rate: float
-    #: A split must gain this many times what a random one would. Splits on noise are charged to
-    #: the columns that they use, and would hide the weaker ones.
-    luck: float = 6
-
-
-_RANKING, _SCORING = Setting(3, 20, 0.3), Setting(2, 12, 0.45)
-_DEPTH = 4
-#: A leaf is shrunk as if it had this many more rows, and holds at least half as many.
-_PRIOR_ROWS = 20
-#: The settings are for about this many rows. Fewer are divided in several ways, since one division
-#: is noisy and cheap. More get more trees, since they can show weaker columns.
+#: Among many columns, those that matter only together show through splits by chance. That takes
+#: deep and even splits, and no least gain.
+_SCREENING = Trees(count=24, rate=0.25, depth=5, luck=0, balance=0.4, max_columns=96)
+#: Each tree lacks some columns, so that one can show its worth without its stronger relatives.
+_TESTING = Trees(count=60, rate=0.2, max_columns=24)
+_RANKING = Trees(count=20, rate=0.3)
+_SCORING = Trees(count=12, rate=0.45, luck=0)
+#: The settings are for about this many rows. Fewer are noisy and cheap, so they are divided in
+#: several ways and screened in smaller steps. More get more trees, which can show weaker columns.
 _USUAL_ROWS = 2500
+#: A round of the screening keeps this share of the columns, and a round of the ranking that share.
+_SCREENED, _RANKED = 0.35, 0.6
+#: How much of a column's merit carries over to the next round, which evens out the noise.
+_MEMORY = 0.4
 #: The false discovery rate of the test for support. A useless column gains less than nothing on
 #: held-out rows, so the true rate is a fraction of this.
-_DISCOVERY_RATE = 0.2
-#: The supported columns are put in order by rounds that keep this share of them.
-_KEPT = 0.6
-_MIX, _MEM = 1, 0.3
+_DISCOVERY_RATE = 0.25
+#: From this many standard errors, the support is beyond doubt.
+_CERTAIN = 2.5
+
 
 
 class Target(NamedTuple):
@@ -47,7 +42,7 @@ class Target(NamedTuple):
 
     values: Singles
     binary: bool
-    #: What each row's prediction starts from.
+    #: What each row's prediction starts from: one row for all outputs, or one for each.
     offsets: Floats
     weights: Floats
 
@@ -56,8 +51,10 @@ class Target(NamedTuple):
 class Booster:
     """A `StandIn` for boosters, forests and any other model that is not linear."""
 
-    codes: list[Codes]
-    #: For each of ``codes``, the bit that decides it, or -1 if it is always included.
+    #: A row of bins for each column. That of a category is made from its levels, in each fold.
+    table: Bytes
+    levels: dict[int, Codes]
+    #: For each column, the bit that decides it, or -1 if it is always included.
     bits: Indices
     #: All bits, in the order for those that nothing else tells apart.
     order: Indices
@@ -66,125 +63,103 @@ class Booster:
     seed: int
 
     def rank(self, prices: Prices | None) -> Ranking:
-        """Drop the bits that held-out rows do not speak for, and then the weakest in turn.
+        """Screen the bits, test the rest on held-out rows, and drop the weakest of those in turn.
 
-        Columns that matter only together show more clearly once the noise has thinned out.
+        A bit's merit is its gain on both the training and the held-out rows. Only the latter can
+        speak for it, but the former is less noisy among bits that are known to help.
         """
-        rng, n_bits = np.random.default_rng(self.seed), len(self.order)
+        n_bits, scale = len(self.order), np.sqrt(len(self.sample.rows) / _USUAL_ROWS)
         factors = discounts(prices, np.ones(n_bits, dtype=bool))
+        gains_of = partial(self._gains, factors=factors, rng=np.random.default_rng(self.seed))
         order = lead(self.order, self.order[np.isin(self.order, self.bits)])
-        head = order[: np.count_nonzero(np.unique(self.bits) >= 0)]
-        # Among all the columns, only splits by chance can uncover those that matter together.
-        evidence = self._gains(head, _RANKING._replace(luck=0), factors, rng)[1:]
-        head = head[_t_statistic(evidence[:, head]) > 0]
-        gains = self._gains(head, _RANKING, factors, rng)
-        sure, merits = _t_statistic(evidence + gains[1:]), factors * gains.sum(axis=0)
-        order = order[np.argsort(-sure[order], kind="stable")]
+        size, merits, evidence = np.count_nonzero(np.unique(self.bits) >= 0), 0.0, 0.0
+        screening = _SCREENING._replace(rate=_SCREENING.rate * min(scale, 1))
+        while True:
+            gains = gains_of(head := order[:size], screening)
+            merits, evidence = factors * gains.sum(axis=0) + _MEMORY * merits, evidence + gains[1:]
+            likely = _t_statistic(evidence[:, head]) > max(1 - scale, 0)
+            order[:size] = head[np.lexsort((-merits[head], ~likely))]
+            enough = min(size, max(likely.sum(), 2 * LANES))
+            if (size := int(size * _SCREENED**scale)) <= enough:
+                break
+
+        testing = _TESTING._replace(max_columns=max(_TESTING.max_columns or 0, enough // 2))
+        gains = gains_of(head := order[:enough], testing)
+        support = _t_statistic(gains[1:, head])
+        order[:enough], support = head[np.argsort(-support, kind="stable")], np.sort(support)[::-1]
         # Benjamini and Hochberg's step-up rule.
-        bars = -ndtri(_DISCOVERY_RATE * np.arange(1, n_bits + 1) / n_bits)
-        size = n_supported = int(np.flatnonzero(np.append(True, sure[order] > bars))[-1])
+        bars = -ndtri(_DISCOVERY_RATE * np.arange(1, enough + 1) / n_bits)
+        size = n_likely = int(np.flatnonzero(np.append(True, support > bars))[-1])
+        n_certain = min(np.count_nonzero(support > _CERTAIN), n_likely)
+
         while size > 1:
-            order[:size] = order[np.argsort(-merits[order[:size]], kind="stable")]
-            if (size := int(_KEPT * size)) > 1:
-                gains = self._gains(order[:size], _RANKING, factors, rng)
-                merits = factors * (gains[1:].sum(axis=0) + _MIX * gains[0]) + _MEM * merits
-        return Ranking(order, n_supported)
+            merits, head = factors * gains.sum(axis=0) + _MEMORY * merits, order[:size]
+            order[:size] = head[np.argsort(-merits[head], kind="stable")]
+            if (size := int(_RANKED * size)) > 1:
+                gains = gains_of(order[:size], _RANKING)
+        # With more columns than rows a few fit the rows, and others that help cannot show it.
+        spare = np.sqrt(max(n_bits / len(self.sample.rows), 1))
+        return Ranking(order, [round(max(count, 1) * spare) for count in (n_likely, n_certain)])
 
     def scorer(self, pool: Indices) -> Callable[[Mask], float]:
         """Return a function that gives a subset's loss on held-out rows, negated."""
-        views, rng = self._views(pool), np.random.default_rng(self.seed)
-        folds = [self._fold(views, fold, rng) for fold in self.sample.folds(_SCORING.n_folds)]
-        mixes = self._mixes(_SCORING, rng)
-        return partial(_score, folds, self.bits[views], mixes)
+        columns, rng = self._columns(pool), np.random.default_rng(self.seed)
+        folds = [self._rows(columns, fold, rng) for fold in self.sample.folds(4)]
+        return partial(_score, folds, self.bits[columns], self._scaled(_SCORING), self.seed)
 
     def _gains(
-        self, bits: Indices, setting: Setting, factors: Floats, rng: np.random.Generator
+        self, bits: Indices, trees: Trees, factors: Floats, rng: np.random.Generator
     ) -> Floats:
         """Return by bit the gain on the training rows, and then in each part of the others."""
-        parts, views = self.sample.parts, self._views(bits)
-        gains, owners = np.zeros((parts.max() + 2, len(self.order) + 1)), self.bits[views]
-        repeats = min(max(round(np.sqrt(_USUAL_ROWS / len(parts))), 1), 4)
+        parts, columns, trees = self.sample.parts, self._columns(bits), self._scaled(trees)
+        gains = np.zeros((parts.max() + 2, len(self.order) + 1))
+        repeats = min(max(round(np.sqrt(_USUAL_ROWS / len(parts))), 1), 3)
         for _ in range(repeats if len(bits) else 0):
-            for fold in self.sample.folds(setting.n_folds, rng.integers(len(gains))):
-                data, mixes = self._fold(views, fold, rng), self._mixes(setting, rng)
-                found, _ = data.fit(setting, mixes, np.append(factors, 1)[owners])
-                found[0] /= setting.n_folds - 1  # Each row trains this often.
+            for fold in self.sample.folds(3, rng.integers(len(gains))):
+                columns = rng.permutation(columns)  # Or a column would always meet the same rivals.
+                rows, owners = self._rows(columns, fold, rng), self.bits[columns]
+                found, _ = boost(rows, trees, rng, np.append(factors, 1)[owners])
+                found[0] /= 2  # Each row trains twice.
                 np.add.at(gains[: len(found)].T, owners, found.T)
         return gains[:, :-1]
 
-    def _views(self, bits: Indices) -> Indices:
+    def _columns(self, bits: Indices) -> Indices:
         return np.flatnonzero(np.append(mask_of(bits, len(self.order)), True)[self.bits])
 
-    def _mixes(self, setting: Setting, rng: np.random.Generator) -> Singles:
+    def _scaled(self, trees: Trees) -> Trees:
         n_outputs, n_rows = self.target.values.shape
-        n_trees = setting.n_trees * (max(n_rows / _USUAL_ROWS, 1) * n_outputs) ** 0.25
-        return rng.standard_normal((round(n_trees), n_outputs), dtype=np.float32)
+        more = (max(n_rows / _USUAL_ROWS, 1) * n_outputs) ** 0.25
+        return trees._replace(count=round(trees.count * more))
 
-    def _fold(self, views: Indices, fold: Fold, rng: np.random.Generator) -> "_Fold":
-        (train, _), rows, target = fold, np.concatenate(fold), self.target
+    def _rows(self, columns: Indices, fold: Fold, rng: np.random.Generator) -> Rows:
+        rows, target, train = np.concatenate(fold), self.target, slice(len(fold[0]))
         y, weights = target.values.take(rows, axis=1), target.weights[rows]
-        parts, is_test = self.sample.parts[rows], np.arange(len(rows)) >= len(train)
-        means = np.average(y[:, : len(train)], axis=1, weights=weights[: len(train)])[:, None]
-        offsets = target.offsets[..., rows]
+        parts, is_test = self.sample.parts[rows], np.arange(len(rows)) >= train.stop
+        means = (y[:, train] @ weights[train] / weights[train].sum())[:, None]
+        offsets = target.offsets[:, rows]
         start = logit(means.clip(1e-6, 1 - 1e-6)) if target.binary else means
-        start = start + offsets - offsets[..., : len(train)].mean(axis=-1, keepdims=True)
-        mixed, half = rng.standard_normal(len(y)) @ (y - means), np.where(is_test, 2, parts % 2)
-        table = np.empty((len(views), len(rows)), np.uint8)
-        for place, view in enumerate(views.tolist()):
-            codes = self.codes[view].take(rows)
-            is_category = codes.dtype != np.uint8
-            table[place] = (
-                by_effect(codes, mixed, weights, half, _PRIOR_ROWS / 2) if is_category else codes
-            )
-        numbers = (values.astype(np.float32, order="C") for values in (y, start, weights))
-        return _Fold(table, *numbers, (is_test * (parts + 1)).astype(np.uint8), target.binary)
+        start = start + offsets - offsets[:, train].mean(axis=1, keepdims=True)
+        table = self.table[columns].take(rows, axis=1)
+        if categories := np.flatnonzero(np.isin(columns, list(self.levels))).tolist():
+            mixed, half = rng.standard_normal(len(y)) @ (y - means), np.where(is_test, 2, parts % 2)
+            for place in categories:
+                table[place] = by_effect(self.levels[columns[place]][rows], mixed, weights, half)
+        y, start, weights = (part.astype(np.float32, order="C") for part in (y, start, weights))
+        parts = np.where(is_test, parts + 1, 0).astype(np.uint8)
+        return Rows(table, y, start, weights, parts, target.binary)
 
 
-class _Fold(NamedTuple):
-    """Training rows and then held-out rows, as `boost` takes them."""
-
-    table: Bytes
-    y: Singles
-    start: Singles
-    weights: Singles
-    parts: Bytes
-    binary: bool
-
-    def fit(
-        self, setting: Setting, mixes: Singles, factors: Floats | None = None
-    ) -> tuple[Floats, Singles]:
-        """Return the predictions, and before them the gains if there are ``factors`` on those."""
-        raw, n_train = self.start.copy(), len(self.parts) - np.count_nonzero(self.parts)
-        rows = min(_PRIOR_ROWS, n_train / 5)
-        gains = boost(
-            self.table,
-            np.ones(len(self.table)) if factors is None else factors,
-            self.y,
-            raw,
-            self.weights,
-            self.parts,
-            binary=self.binary,
-            mixes=mixes,
-            depth=_DEPTH,
-            rate=setting.rate,
-            ridge=rows / 4 if self.binary else rows,  # A logistic hessian is a quarter at most.
-            least=rows / 2,
-            luck=setting.luck,
-            credit=factors is not None,
-        )
-        return gains, raw
-
-
-def _score(folds: list[_Fold], bits: Indices, mixes: Singles, mask: Mask) -> float:
-    views, total = np.flatnonzero(np.append(mask, True)[bits]), 0.0
-    for fold in folds:
-        raw = fold.start
-        if views.size:
-            _, raw = fold._replace(table=fold.table[views]).fit(_SCORING, mixes)
-        test = slice(-np.count_nonzero(fold.parts), None)
-        y, raw = fold.y[:, test], raw[:, test]
-        losses = np.log1p(np.exp(raw.clip(max=80))) - y * raw if fold.binary else (y - raw) ** 2
-        total -= float((losses * fold.weights[test]).sum(dtype=float))
+def _score(folds: list[Rows], bits: Indices, trees: Trees, seed: int, mask: Mask) -> float:
+    columns, total = np.flatnonzero(np.append(mask, True)[bits]), 0.0
+    rng = np.random.default_rng(seed)  # All subsets get the same draws.
+    for rows in folds:
+        raw = rows.start
+        if columns.size:
+            _, raw = boost(rows._replace(table=rows.table[columns]), trees, rng)
+        test = slice(-np.count_nonzero(rows.parts), None)
+        y, raw = rows.y[:, test], raw[:, test]
+        losses = np.log1p(np.exp(raw.clip(max=80))) - y * raw if rows.binary else (y - raw) ** 2
+        total -= float((losses * rows.weights[test]).sum(dtype=float))
     return total
 
 

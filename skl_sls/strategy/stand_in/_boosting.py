@@ -5,6 +5,8 @@ With several outputs, a tree is grown for a random mix of them and has a value f
 leaves. Indices are cast to unsigned in the hot loops, which spares numba's test for negative ones.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,8 +16,8 @@ from ..._types import Floats, Indices, Singles
 Bytes = NDArray[np.uint8]
 Sums = NDArray[np.int64]
 Keys = NDArray[np.int32]
-#: What is added to a hessian, and the least hessian and gain of a split, as `_pack` scales them.
-Limits = tuple[np.float32, np.float32, np.float32]
+#: What is added to a hessian; a split's least hessian, gain and share. `_pack` sets the scales.
+Limits = tuple[np.float32, np.float32, np.float32, np.float32]
 
 #: Columns come in blocks of this many, so that a block's sums for one bin fill one cache line.
 LANES = 8
@@ -24,57 +26,79 @@ _CELLS = LANES * BINS
 #: A gradient and a hessian share one 64-bit integer, so that one addition counts a row. Each is
 #: scaled so that its sum over all rows is within this.
 _RANGE = 2.0**30
+#: A mean is shrunk as if it had this many more rows, and a leaf holds at least half as many.
+PRIOR_ROWS = 20
 _TINY = 1e-20
 _u, _f = np.uint64, np.float32
 
 
+class Rows(NamedTuple):
+    """Training rows, and then held-out ones."""
+
+    #: A row of bins for each column.
+    table: Bytes
+    #: A row for each output: its values, and the predictions to start from.
+    y: Singles
+    start: Singles
+    weights: Singles
+    #: 0 for a training row, and otherwise the number of its part of the held-out rows.
+    parts: Bytes
+    #: Whether the loss is the logistic one, or the squared one.
+    binary: bool
+
+
+class Trees(NamedTuple):
+    """How to boost."""
+
+    count: int
+    rate: float
+    depth: int = 4
+    #: A split below the root must gain this many times what a random one would. Splits on noise are
+    #: charged to the columns that they use, and would hide the weaker ones.
+    luck: float = 6
+    #: In two trees of three, each side of a split holds at least this share of its node.
+    balance: float = 0
+    #: Each tree draws this many columns at most, in whole blocks.
+    max_columns: int | None = None
+
+
 def boost(
-    table: Bytes,
-    factors: Floats,
-    y: Singles,
-    raw: Singles,
-    weights: Singles,
-    parts: Bytes,
-    *,
-    binary: bool,
-    mixes: Singles,
-    depth: int,
-    rate: float,
-    ridge: float,
-    least: float,
-    luck: float,
-    credit: bool,
-) -> Floats:
-    """Fit the training rows, which come first, and add the trees' predictions to ``raw``.
+    rows: Rows, trees: Trees, rng: np.random.Generator, factors: Floats | None = None
+) -> tuple[Floats, Singles]:
+    """Fit the training rows. Return the columns' gains, and the predictions for all rows.
 
-    ``table`` has a row of bins for each column, and a split's gain counts times its column's
-    factor. ``y`` and ``raw`` have a row for each output. ``parts`` is 0 for a training row, and
-    otherwise the number of its part of the held-out rows. ``mixes`` has the outputs' mix
-    for each tree. ``ridge`` is added to a
-    node's hessian, and a node holds at least as much hessian as ``least`` average rows. A split
-    below the root must gain ``luck`` times what a random one would.
-
-    With ``credit``, the result has by part and column the first-order gain of the column's splits.
+    There are gains only if there are ``factors``, by which each column's splits are weighed against
+    the others'. They are by part and column, and of the first order.
     """
-    (n_columns, n), n_nodes = table.shape, 2 << depth
-    n_train, width = n - np.count_nonzero(parts), -(-n_columns // LANES) * LANES
-    X, padded = np.zeros((width // LANES, n, LANES), np.uint8), np.zeros(width, np.float32)
+    (n_columns, n), n_nodes, raw = rows.table.shape, 2 << trees.depth, rows.start.copy()
+    n_train, n_blocks = n - np.count_nonzero(rows.parts), -(-n_columns // LANES)
+    X, padded = np.zeros((n_blocks, n, LANES), np.uint8), np.ones(n_blocks * LANES, np.float32)
     for lane in range(min(LANES, n_columns)):
-        X[: len(table[lane::LANES]), :, lane] = table[lane::LANES]
-    padded[:n_columns] = factors
-    gains = np.zeros((1 + credit * int(parts.max()), width))
-    # The arrays are made here, since that would take most of the kernel's time to compile.
-    by_row = (np.empty((2 * len(y) + 2, n), np.float32), np.empty(n, np.uint8))
-    by_node = (np.empty((4, n_nodes), np.intp), np.empty((len(gains) + 2, n_nodes, 2), np.float32))
-    sums, merits = (
-        np.empty((len(X), n_nodes // 2 * _CELLS), np.int64),
-        np.empty(_CELLS, _f),
+        X[: len(rows.table[lane::LANES]), :, lane] = rows.table[lane::LANES]
+    padded[:n_columns] = 1 if factors is None else factors
+    gains = np.zeros((1 if factors is None else 1 + int(rows.parts.max()), len(padded)))
+    mixes = rng.standard_normal((trees.count, len(raw)), dtype=np.float32)
+    blocks = rng.random((trees.count, n_blocks)).argsort(axis=1)
+    blocks = np.sort(blocks[:, : trees.max_columns and trees.max_columns // LANES], axis=1)
+    prior = min(PRIOR_ROWS, n_train / 5)
+    ridge = prior / 20 if rows.binary else prior  # About a row's hessian, once the fit is good.
+    settings = map(_f, (trees.rate, ridge, prior / 2, trees.luck, trees.balance))
+    # The work space is made here, since that would take much of the kernel's time to compile.
+    merits = np.empty(_CELLS, np.float32)
+    _boost(
+        *(X.reshape(-1), padded, rows.y, raw, rows.weights, rows.parts, blocks, mixes),
+        *(rows.binary, trees.depth, *settings),
+        slopes=np.empty((2 * len(raw) + 2, n), np.float32),
+        node=np.empty(n, np.uint8),
+        splits=np.empty((4, n_nodes), np.intp),
+        totals=np.empty((len(gains) + 2, n_nodes, 2), np.float32),
+        training=np.empty((2, n_train), np.int64),
+        sums=np.empty((blocks.shape[1], n_nodes // 2 * _CELLS), np.int64),
+        merits=merits,
+        keys=merits.view(np.int32),
+        gains=gains,
     )
-    search = (np.empty((2, n_train), np.int64), sums, merits, merits.view(np.int32))
-    settings = (binary, depth, _f(rate), _f(ridge), _f(least), _f(luck))
-    data = (X.reshape(-1), padded, y, raw, weights, parts, mixes)
-    _boost(*data, *settings, *by_row, *by_node, *search, gains)
-    return gains[:, :n_columns]
+    return gains[:, :n_columns], raw
 
 
 @kernel
@@ -85,6 +109,7 @@ def _boost(
     raw: Singles,
     weights: Singles,
     parts: Bytes,
+    blocks: Indices,
     mixes: Singles,
     binary: bool,
     depth: int,
@@ -92,6 +117,7 @@ def _boost(
     ridge: np.float32,
     least: np.float32,
     luck: np.float32,
+    balance: np.float32,
     slopes: Singles,
     node: Bytes,
     splits: Indices,
@@ -107,9 +133,14 @@ def _boost(
         for k in range(len(y)):
             _derive(y[k], raw[k], weights, binary, slopes[2 * k], slopes[2 * k + 1])
         scale, noise = _pack(slopes, mixes[tree], packed)
-        limits = _f(scale * ridge * len(y)), _f(least * _RANGE / len(packed)), luck * noise
+        limits = (
+            _f(scale * ridge * len(y)),
+            _f(least * _RANGE / len(packed)),
+            luck * noise,
+            balance if tree % 3 else _f(0),
+        )
         _grow(
-            X, factors, depth, limits, packed, rows, sums, merits, keys, splits, node
+            X, factors, blocks[tree], depth, limits, packed, rows, sums, merits, keys, splits, node
         )
         for k in range(len(y)):
             g, h = slopes[2 * k], slopes[2 * k + 1]
@@ -163,6 +194,7 @@ def _pack(slopes: Singles, mix: Singles, packed: Sums) -> tuple[np.float32, np.f
 def _grow(
     X: Bytes,
     factors: Singles,
+    blocks: Indices,
     depth: int,
     limits: Limits,
     packed: Sums,
@@ -184,15 +216,15 @@ def _grow(
     for level in range(depth):
         first, n_rows = 1 << level, 0
         # The root always splits, or columns that matter only together would never show.
-        own_limits = limits[0], limits[1], limits[2] if level else _f(0)
+        own_limits = limits[0], limits[1], limits[2] if level else _f(0), limits[3]
         for i in range(len(rows)):
             rows[_u(n_rows)] = i
             n_rows += counted[node[i]]
         for a in range(first, 2 * first):
             # Until a cut is found, all rows go left.
             best[a], column[a], cut[a], counted[2 * a], counted[2 * a + 1] = 0, 0, BINS, 0, 1
-        for block in range(len(sums)):
-            own = sums[block]
+        for place in range(len(blocks)):
+            block, own = blocks[place], sums[place]
             for cell in range(first * _CELLS):
                 own[_u(first * _CELLS + cell)] = 0
             for i in range(n_rows):
@@ -226,17 +258,16 @@ def _grow(
 
 
 @inner_kernel(fastmath=True)
-def _best_cut(
-    left: Sums, factors: Singles, limits: Limits, merits: Singles, keys: Keys
-) -> int:
+def _best_cut(left: Sums, factors: Singles, limits: Limits, merits: Singles, keys: Keys) -> int:
     """Write the gain of each cut of a block. Return the largest as the integer with its bits.
 
     ``keys`` is the same memory as ``merits``. Only a maximum of integers is vectorised.
     """
-    (ridge, least, luck), total = limits, left[_CELLS - 1]
+    (ridge, least, luck, balance), total = limits, left[_CELLS - 1]
     g_all, h_all = _f(np.int32(total >> 32)), _f(np.int32(total))
     if h_all < _f(2) * least:
         return 0
+    least = max(least, balance * h_all)
     whole = g_all * g_all / (h_all + ridge) + luck
     for cell in range(_CELLS):
         g, h = _f(np.int32(left[cell] >> 32)), _f(np.int32(left[cell]))
@@ -244,7 +275,7 @@ def _best_cut(
         gain = g * g / (h + ridge) + g_right * g_right / (h_right + ridge) - whole
         merits[cell] = gain if (h >= least) & (h_right >= least) else _f(0)
     for lane in range(LANES):
-        if factors[lane] != 1 and factors[lane] != 0:
+        if factors[lane] != 1:
             for cell in range(lane, _CELLS, LANES):
                 merits[cell] *= factors[lane]
     top = np.int32(0)

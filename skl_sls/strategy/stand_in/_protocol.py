@@ -15,8 +15,8 @@ class Ranking(NamedTuple):
     """All bits, best first, and how many of them the rows speak for."""
 
     order: Indices
-    #: None for a ranking that cannot tell.
-    n_supported: int | None
+    #: How many are likely to help, and how many are certain to. Empty if the ranking cannot tell.
+    supported: list[int]
 
 
 class StandIn(Protocol):

@@ -52,12 +52,14 @@ class Ridge:
         first = self.forward(self._penalty, discount)
         if self._keeps_most:
             first = self.backward(self._penalty, discount, first)
-        return Ranking(lead(self._order, first), None)
+        return Ranking(lead(self._order, first), [])
 
     def scorer(self, pool: Indices) -> Callable[[Mask], float]:
         """Return a function that gives how much of the target a subset explains."""
         columns = np.flatnonzero(np.append(mask_of(pool, self._n_bits), True)[self._bits])
-        gram = self._gram[np.ix_(columns, columns)] + self._penalty * self._n_rows * np.eye(len(columns))
+        gram = self._gram[np.ix_(columns, columns)] + self._penalty * self._n_rows * np.eye(
+            len(columns)
+        )
         # A doubtful column is penalised until it alone explains only its trusted share.
         trust = np.append(self._trust, 1)[self._bits[columns]]
         gram[np.diag_indices_from(gram)] /= trust

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import logit, softmax
 from sklearn.base import is_classifier
 
 from ..._data import as_numeric, column_kind, each_column, plain_numbers, take_columns, take_rows
 from ..._process import no_warnings
 from ..._types import Floats, Indices
-from ...evaluation import model_input, model_target
+from ...evaluation import has_log_link, model_input, model_target, offsets_of
 from ...search import Prices, mask_of
 from .._job import Job
 from .._rows import classes_of, groups_of, sample_rows, weights_of
@@ -62,7 +63,7 @@ class Source:
         else:
             merits = self._by_bit(self._numbers(sample).marginal(), self._columns)
         merits = merits * discounts(prices, np.ones(len(merits), dtype=bool))
-        return Ranking(np.argsort(-merits, kind="stable"), None)
+        return Ranking(np.argsort(-merits, kind="stable"), [])
 
     def _ridge(self, sample: Sample) -> StandIn:
         problem, space, rows = self._problem, self._job.space, sample.rows
@@ -85,7 +86,7 @@ class Source:
     def _booster(self, sample: Sample) -> StandIn:
         from ._booster import Booster, Target  # It loads numba.
 
-        problem, columns, order = self._problem, self._columns, np.arange(self._job.space.n_bits)
+        columns, order = self._columns, np.arange(self._job.space.n_bits)
         if len(columns) > _MAX_COLUMNS:
             # The codes of a category say nothing of its worth.
             marginal = np.where(self._unordered, np.inf, self._numbers(sample).marginal())
@@ -94,12 +95,32 @@ class Source:
         for column, codes in self._bins(self._first_columns(columns, order)):
             if np.ptp(codes := codes.take(positions)):
                 views.append((columns[column], codes))
-        binary, weights = is_classifier(problem.estimator), sample.weights
-        y, offsets = self._outputs(take_rows(problem.y, sample.rows)), np.zeros(len(weights))
-        y = y if binary else standardised(y, weights, rooted=False)
-        target = Target(np.ascontiguousarray(y.T, np.float32), binary, offsets, weights)
+        table = np.array([codes for _, codes in views], np.uint8).reshape(-1, len(positions))
+        levels = {row: codes for row, (_, codes) in enumerate(views) if codes.dtype != np.uint8}
         bits = self._bits(np.array([column for column, _ in views], dtype=np.intp))
-        return Booster([codes for _, codes in views], bits, order, target, sample, self._job.seed)
+        target = Target(*self._target(sample))
+        return Booster(table, levels, bits, order, target, sample, self._job.seed)
+
+    def _target(self, sample: Sample) -> tuple[Any, bool, Floats, Floats]:
+        """Return the fields of a booster's target. A number's offset is taken out of it."""
+        problem, weights = self._problem, sample.weights
+        y, binary = (
+            self._outputs(take_rows(problem.y, sample.rows)),
+            is_classifier(problem.estimator),
+        )
+        given = offsets_of(problem)
+        offsets = np.zeros((len(y), 1)) if given is None else given[sample.rows].reshape(len(y), -1)
+        if binary and offsets.shape[1] > 1:  # Each class stands against all the others.
+            offsets = logit(softmax(offsets, axis=1).clip(1e-6, 1 - 1e-6))[:, -y.shape[1] :]
+        elif not binary:
+            if given is not None and has_log_link(problem.estimator):
+                # Rates that are weighted by their exposure give the means of a Poisson model.
+                exposure = np.exp(offsets - offsets.max())
+                y, weights = y / exposure, weights * exposure[:, 0] / exposure.mean()
+            else:
+                y = y - offsets
+            y, offsets = standardised(y, weights, rooted=False), 0 * offsets
+        return np.ascontiguousarray(y.T, np.float32), binary, offsets.T, weights
 
     @cached_property
     def _table(self) -> Any:
