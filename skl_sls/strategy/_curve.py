@@ -48,7 +48,7 @@ class Curve:
     space: Space
     errors: ScoreError
     points: tuple[Point, ...]
-    #: The sizes that the ranking speaks for, if it can tell. One is chosen unless the scores object.
+    #: The sizes that the ranking speaks for, if it can tell. One wins unless the scores object.
     supported: tuple[Limit, ...] = ()
 
     @property

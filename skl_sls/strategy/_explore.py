@@ -13,15 +13,13 @@ from ._job import Job
 from ._propose import SMALL, Limit, Proposer
 from ._size import beats, choose, worst_loss
 
-#: The subsets that a walk may score under a limit that binds.
-_EVALS = 100
+#: The subsets that a walk may score under a limit that binds, and under any other.
+_EVALS, _FEW_EVALS = 100, 30
 #: A budget for the estimator buys this many times as many subsets from a stand-in, up to this many
 #: times the default. More search mostly fits noise.
 _BOUGHT, _LONGEST = 10, 4
 #: Each price on the curve is this share of the one before, and there are at most so many.
 _CHEAPER, _N_PRICES = 0.6, 7
-FREE = 0.3
-BOTH = 2
 
 
 @dataclass(frozen=True)
@@ -69,29 +67,24 @@ class Explorer:
 
     def _supported(self) -> tuple[Limit, ...]:
         bounds = self.job.space.min_weight, self.proposer.largest()
-        sizes = np.clip(self.proposer.ranking().supported[:BOTH], *bounds).tolist()
+        sizes = np.clip(self.proposer.ranking().supported, *bounds).tolist()
         return tuple(map(self.limit, dict.fromkeys(sizes)))
 
     def limit(self, size: int, price: float = np.inf) -> Limit:
         """Return a limit with the budget for its walk."""
         job, preset, ranking = self.job, self.job.preset, self.proposer.ranking()
         space, supported = job.space, (ranking.supported or [job.space.n_bits])[0]
-        top = mask_of(ranking.order[:size], space.n_bits)
-        priced = price < np.inf or not space.allows(top)
-        binds = size == space.max_weight < supported
-        share = 0.0
-        if binds:
-            share = min(1, SMALL / 2 / size)
-        elif (
-            priced
-            or (preset.walks_itself and size <= SMALL)
-            or (self.thorough and size <= SMALL and size < supported)
-        ):
-            share = FREE
-        evals = _EVALS * share * (_LONGEST if self.thorough else 1)
+        priced = price < np.inf or not space.allows(mask_of(ranking.order[:size], space.n_bits))
+        evals = 0.0
+        if size == space.max_weight < supported:
+            evals = _EVALS * min(1, SMALL / 2 / size)
+        elif priced or (size <= SMALL and (preset.walks_itself or self.thorough)):
+            evals = _FEW_EVALS
         if preset.walks_itself:
             rows = job.problem.X.shape[0]
-            evals *= walk_evals(preset, size, rows, job.cells(size), job.share(size)) / 360
+            affordable = walk_evals(preset, size, rows, job.cells(size), job.share(size))
+            evals = min(evals, affordable * evals / _EVALS)
+        evals *= _LONGEST if self.thorough else 1
         if isinstance(job.settings.max_evals, int):
             evals = min(evals, _BOUGHT * (job.settings.max_evals - 1))
         return Limit(size, price, int(evals) * (0 < size < space.n_bits or priced))
@@ -126,12 +119,14 @@ class Explorer:
         return beats(curve.whole.estimate, chosen.estimate)
 
     def _is_lost(self, curve: Curve, limit: Limit) -> bool:
-        """Tell whether a point has failed, or is clearly under the chosen one."""
+        """Tell whether a point has failed, or has no hope against the chosen one."""
         point, chosen = curve.find(limit), choose(curve, self.job.settings)
         assert point
         if point.failure or not chosen:
             return bool(point.failure)
-        return point.score < chosen.score if curve.supported else beats(chosen.estimate, point.estimate)
+        if curve.supported:  # It would have to be surely better.
+            return point.score < chosen.score
+        return beats(chosen.estimate, point.estimate)
 
     def _between(self, curve: Curve) -> int:
         """Return a size between the chosen one and the next below, unless they are close; or 0."""

@@ -202,8 +202,6 @@ class Proposer:
         return self._stack.enter_context(self._services.open(tag, inner, features))
 
 
-
-
 @dataclass(frozen=True)
 class _Walk:
     """A walk on a cheap evaluator. It can be sent to another process."""

@@ -11,9 +11,12 @@ from ._job import Settings
 from .stand_in import handling
 
 #: A difference counts from this many paired standard errors.
-_SURE = 1.75
+_SURE = 1.0
 #: Twice the size, or twice the price, must gain this many standard errors of the score.
-_MARGIN = 0.15
+_MARGIN = 0.2
+#: A tolerance is a promise for nine fits in ten. Several sizes try for it, and a loss has about
+#: twice the variance that its rows show, since each row also trains the other folds' models.
+_PROMISED = 2.5
 #: One wild prediction can sink a score and blow up its error with it, which would then hide any
 #: difference. So an error counts as wild from this many times that of a better score.
 _WILD = 4
@@ -43,8 +46,7 @@ def worst_loss(point: Point, curve: Curve) -> float:
     best = max(complete, key=lambda one: one.score).estimate
     reference = next(one for one in complete if one.estimate.error <= _WILD * best.error)
     loss = reference.estimate - point.estimate
-    # Each row also trains the other folds' models, which about doubles the variance.
-    return loss.score + _SURE * np.sqrt(2) * loss.error - TIE * abs(reference.score)
+    return loss.score + _PROMISED * loss.error - TIE * abs(reference.score)
 
 
 def choose(curve: Curve, settings: Settings) -> Point | None:

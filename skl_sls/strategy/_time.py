@@ -74,7 +74,7 @@ def thinned(problem: Problem, count: int, seed: int, n_folds: int | None = None)
     """Return the problem with the same folds, or the last ``n_folds``, cut to about ``count`` rows.
 
     Classes keep their proportions, since many metrics depend on those. Where that would leave a
-    rare class only a few test rows, more rows are tested: predicting is the smaller part of the work.
+    rare class only a few test rows, more rows are tested, since predicting takes less time.
     """
     rng, classes = np.random.default_rng(seed), classes_of(problem)
     n_rows, n_all = len(classes), len(problem.folds)

@@ -74,7 +74,7 @@ def summary(state: State, found: Findings) -> str:
     size, total = (count + job.features.n_fixed for count in (found.bits.sum(), len(found.bits)))
     price = f" at the price {job.space.prices.of(found.bits):g}" if job.space.prices else ""
     least = "cheapest" if job.space.prices else "smallest"
-    why = f"the {least} allowed subset that is sure to score about as well as any on unseen rows"
+    why = f"the {least} allowed subset that unseen rows speak for"
     if job.maximises_score or not state.chosen or found.row > 0:
         why = "the walk's best subset" if found.row else "the start, which the walk did not beat"
     elif settings.tolerance is not None:

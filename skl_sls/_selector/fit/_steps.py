@@ -12,7 +12,7 @@ from ... import strategy
 from ..._cost_models import LinearCost
 from ..._types import Mask
 from ...cost import PREPARATION, fit_work, rows_abound
-from ...evaluation import Evaluator, FoldResult, raise_if_unreadable
+from ...evaluation import Evaluator, FoldResult, Problem, raise_if_unreadable
 from ...search import ITSELF, Budget, Gate, Progress, Stop
 from ...strategy import Curve, Explorer, Job, Limit, Proposal
 from ._evaluators import Evaluators
@@ -104,7 +104,7 @@ def _score_all_features(job: Job, fit: _Fit) -> Curve:
     return Curve(space, errors, (whole,))
 
 
-def _rows_abound(job: Job, full: object, curve: Curve) -> bool:
+def _rows_abound(job: Job, full: Problem, curve: Curve) -> bool:
     """Tell whether one proposal from all rows may serve every fold, as it cannot overfit them.
 
     Folds that differ more than their rows explain show that the rows are not independent.

@@ -19,7 +19,7 @@ from ._state import State
 _PLANNED, _LATE = 0.5, 0.75
 #: A longer search is begun if the default one has taken no more than this share.
 _EARLY = 0.3
-#: Cells of the table that the stand-ins may have for each second. Ranking then takes about a quarter.
+#: Cells of the table that the stand-ins may have for each second. They then take a quarter of it.
 _CELLS_PER_SECOND = 3e5
 
 

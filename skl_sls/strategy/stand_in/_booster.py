@@ -36,7 +36,6 @@ _DISCOVERY_RATE = 0.25
 _CERTAIN = 2.5
 
 
-
 class Target(NamedTuple):
     """The outputs as rows of numbers, or of zeros and ones if they are ``binary``."""
 
@@ -78,8 +77,10 @@ class Booster:
             gains = gains_of(head := order[:size], screening)
             merits, evidence = factors * gains.sum(axis=0) + _MEMORY * merits, evidence + gains[1:]
             likely = _t_statistic(evidence[:, head]) > max(1 - scale, 0)
-            order[:size] = head[np.lexsort((-merits[head], ~likely))]
-            enough = min(size, max(likely.sum(), 2 * LANES))
+            # Nothing speaks against a flag that columns of noise have kept out of every tree.
+            unused = merits[head] == 0
+            order[:size] = head[np.lexsort((-merits[head], ~unused, ~likely))]
+            enough = min(size, max(likely.sum() + min(unused.sum(), likely.sum()), 2 * LANES))
             if (size := int(size * _SCREENED**scale)) <= enough:
                 break
 
