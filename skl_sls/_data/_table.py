@@ -126,11 +126,12 @@ def is_tame(numbers: Any) -> bool:
     return low >= -FLOAT32_MAX and high <= FLOAT32_MAX
 
 
-def as_numeric(X: Any) -> Any:
+def as_numeric(X: Any, *, gaps_apart: bool = False) -> Any:
     """Return any table as finite floats, for rankings only: no score may depend on them.
 
     Text and categories become codes, dates become numbers, a gap becomes its column's median and
     an infinity its extreme. A clean float array is returned itself, and sparse stays sparse.
+    With ``gaps_apart`` a gap lies below all values, where it can be told from any of them.
     """
     numbers = plain_numbers(X)
     if numbers is not None and is_tame(numbers):
@@ -141,7 +142,7 @@ def as_numeric(X: Any) -> Any:
         return X
     result = np.empty(X.shape, order="F")
     for position, column in enumerate(each_column(X)):
-        result[:, position] = _filled(as_floats(column))
+        result[:, position] = _filled(as_floats(column), gaps_apart)
     return result
 
 
@@ -196,11 +197,12 @@ def as_floats(column: pd.Series) -> Floats:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _filled(values: Floats) -> Floats:
+def _filled(values: Floats, gaps_apart: bool) -> Floats:
     finite = values[np.isfinite(values)]
     if not finite.size:
         return np.zeros_like(values)
     largest = np.abs(finite).max()
     if largest > FLOAT32_MAX:
         values, finite = values / largest, finite / largest
-    return np.nan_to_num(values, nan=np.median(finite), neginf=finite.min(), posinf=finite.max())
+    gap = finite.min() - (np.ptp(finite) or largest or 1) / 2 if gaps_apart else np.median(finite)
+    return np.nan_to_num(values, nan=gap, neginf=finite.min(), posinf=finite.max())

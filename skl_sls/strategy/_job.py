@@ -19,8 +19,13 @@ from ..search import Space
 class Services(Protocol):
     """What a fit offers its steps. Nothing here changes a result."""
 
-    journal: Any
-    n_jobs: int | None
+    @property
+    def journal(self) -> Any:
+        """Where results are remembered, by ``recall`` and ``remember``."""
+
+    @property
+    def n_jobs(self) -> int | None:
+        """How many tasks may run at once."""
 
     def open(
         self, tag: str, problem: Problem, features: FeatureMap | None = None, *, real: bool = False

@@ -75,9 +75,8 @@ class Proposer:
         self._job, self._steps, self._services, self._stack = job, steps, services, stack
         problem, n_rows = job.problem, job.problem.X.shape[0]
         self._source = source = Source(job, max_cells)
-        sets, chosen = ([], np.zeros(len(problem.folds), int))
-        if not once:
-            sets, chosen = common_rows(problem.folds, n_rows)
+        alike = list[Indices](), np.zeros(len(problem.folds), np.intp)
+        sets, chosen = alike if once else common_rows(problem.folds, n_rows)
         #: The samples by fold, and last that of all rows.
         self._chosen = [*chosen.tolist(), len(sets)]
         self._samples = [source.sample(rows) for rows in (*sets, np.arange(n_rows))]
@@ -169,10 +168,11 @@ class Proposer:
         """Return the bits at the top of any ranking, best first."""
         rankings = self._rankings[number]
         places = np.min([one.order.argsort() for one in rankings], axis=0)
-        # The stand-in cannot tell which of the others might suit an evaluator of the model's own.
-        count = max((one.supported or [_POOL])[0] for one in rankings)
-        count = 2 * _POOL if self._job.preset.walks_itself else min(count, _POOL * len(rankings))
-        return places.argsort(kind="stable")[: max(count, size + 2)]
+        count = max((one.supported or [len(places)])[0] for one in rankings)
+        most = max(_POOL * len(rankings), 2 * size)
+        # The stand-in cannot tell which of the others might suit the model itself.
+        count = 2 * most if self._job.preset.walks_itself else min(count, most)
+        return places.argsort(kind="stable")[: max(count, size)]
 
     def _task(self, number: int, limit: Limit) -> Callable[[], tuple[list[int], str]]:
         job, space, starts = self._job, self._space(limit), self._starts(number, limit)

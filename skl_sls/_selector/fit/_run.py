@@ -98,7 +98,7 @@ def warn_of_flaws(state: State, found: Findings) -> None:
     if tolerance is not None and not loss <= tolerance:
         warnings.warn(
             f"No allowed subset is known to meet tolerance={tolerance!r}. The best one was "
-            f"selected{'' if np.isnan(loss) else f', and may lose {loss:.3g} against all features'}.",
+            f"selected{'' if np.isnan(loss) else f', and may lose {loss:.3g}'}.",
             stacklevel=4,
         )
     if text := _failures(history):

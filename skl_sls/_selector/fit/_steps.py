@@ -66,8 +66,10 @@ def fit_steps(
         evaluators.display.begin("ranking")
         # The stand-ins are quick, so they see the whole table even if the estimator cannot.
         unthinned, abound = replace(job, problem=full), _rows_abound(job, full, curve)
-        options = {"once": abound or not job.has_curve, "max_cells": timing.max_cells}
-        proposer = strategy.Proposer(unthinned, steps, evaluators, stack, **options)
+        once = abound or not job.has_curve
+        proposer = strategy.Proposer(
+            unthinned, steps, evaluators, stack, once=once, max_cells=timing.max_cells
+        )
         evaluators.display.advance(PREPARATION / (6 if abound else 1))
         explorer = Explorer(job, proposer, main, thorough=False, rows_abound=abound)
         state = State(job, main.name, steps, proposer, curve, explorer.first())

@@ -17,11 +17,11 @@ from ._sample import Sample
 
 #: Among many columns, those that matter only together show through splits by chance. That takes
 #: deep and even splits, and no least gain.
-_SCREENING = Trees(count=24, rate=0.25, depth=5, luck=0, balance=0.4, max_columns=96)
+_SCREENING = Trees(n_trees=24, rate=0.25, depth=5, luck=0, balance=0.4, max_columns=96)
 #: Each tree lacks some columns, so that one can show its worth without its stronger relatives.
-_TESTING = Trees(count=60, rate=0.2, max_columns=24)
-_RANKING = Trees(count=20, rate=0.3)
-_SCORING = Trees(count=12, rate=0.45, luck=0)
+_TESTING = Trees(n_trees=60, rate=0.2, max_columns=24)
+_RANKING = Trees(n_trees=20, rate=0.3)
+_SCORING = Trees(n_trees=12, rate=0.45, luck=0)
 #: The settings are for about this many rows. Fewer are noisy and cheap, so they are divided in
 #: several ways and screened in smaller steps. More get more trees, which can show weaker columns.
 _USUAL_ROWS = 2500
@@ -71,7 +71,8 @@ class Booster:
         factors = discounts(prices, np.ones(n_bits, dtype=bool))
         gains_of = partial(self._gains, factors=factors, rng=np.random.default_rng(self.seed))
         order = lead(self.order, self.order[np.isin(self.order, self.bits)])
-        size, merits, evidence = np.count_nonzero(np.unique(self.bits) >= 0), 0.0, 0.0
+        size = int(np.count_nonzero(np.unique(self.bits) >= 0))
+        merits, evidence = np.zeros(n_bits), np.zeros((1, n_bits))
         screening = _SCREENING._replace(rate=_SCREENING.rate * min(scale, 1))
         while True:
             gains = gains_of(head := order[:size], screening)
@@ -116,7 +117,7 @@ class Booster:
         gains = np.zeros((parts.max() + 2, len(self.order) + 1))
         repeats = min(max(round(np.sqrt(_USUAL_ROWS / len(parts))), 1), 3)
         for _ in range(repeats if len(bits) else 0):
-            for fold in self.sample.folds(3, rng.integers(len(gains))):
+            for fold in self.sample.folds(3, int(rng.integers(len(gains)))):
                 columns = rng.permutation(columns)  # Or a column would always meet the same rivals.
                 rows, owners = self._rows(columns, fold, rng), self.bits[columns]
                 found, _ = boost(rows, trees, rng, np.append(factors, 1)[owners])
@@ -130,7 +131,7 @@ class Booster:
     def _scaled(self, trees: Trees) -> Trees:
         n_outputs, n_rows = self.target.values.shape
         more = (max(n_rows / _USUAL_ROWS, 1) * n_outputs) ** 0.25
-        return trees._replace(count=round(trees.count * more))
+        return trees._replace(n_trees=round(trees.n_trees * more))
 
     def _rows(self, columns: Indices, fold: Fold, rng: np.random.Generator) -> Rows:
         rows, target, train = np.concatenate(fold), self.target, slice(len(fold[0]))
@@ -145,9 +146,9 @@ class Booster:
             mixed, half = rng.standard_normal(len(y)) @ (y - means), np.where(is_test, 2, parts % 2)
             for place in categories:
                 table[place] = by_effect(self.levels[columns[place]][rows], mixed, weights, half)
-        y, start, weights = (part.astype(np.float32, order="C") for part in (y, start, weights))
-        parts = np.where(is_test, parts + 1, 0).astype(np.uint8)
-        return Rows(table, y, start, weights, parts, target.binary)
+        held_out = np.where(is_test, parts + 1, 0).astype(np.uint8)
+        start = start.astype(np.float32, order="C")
+        return Rows(table, y, start, weights.astype(np.float32), held_out, target.binary)
 
 
 def _score(folds: list[Rows], bits: Indices, trees: Trees, seed: int, mask: Mask) -> float:

@@ -5,7 +5,7 @@ With several outputs, a tree is grown for a random mix of them and has a value f
 leaves. Indices are cast to unsigned in the hot loops, which spares numba's test for negative ones.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +50,7 @@ class Rows(NamedTuple):
 class Trees(NamedTuple):
     """How to boost."""
 
-    count: int
+    n_trees: int
     rate: float
     depth: int = 4
     #: A split below the root must gain this many times what a random one would. Splits on noise are
@@ -77,17 +77,18 @@ def boost(
         X[: len(rows.table[lane::LANES]), :, lane] = rows.table[lane::LANES]
     padded[:n_columns] = 1 if factors is None else factors
     gains = np.zeros((1 if factors is None else 1 + int(rows.parts.max()), len(padded)))
-    mixes = rng.standard_normal((trees.count, len(raw)), dtype=np.float32)
-    blocks = rng.random((trees.count, n_blocks)).argsort(axis=1)
+    mixes = rng.standard_normal((trees.n_trees, len(raw)), dtype=np.float32)
+    blocks = rng.random((trees.n_trees, n_blocks)).argsort(axis=1)
     blocks = np.sort(blocks[:, : trees.max_columns and trees.max_columns // LANES], axis=1)
     prior = min(PRIOR_ROWS, n_train / 5)
     ridge = prior / 20 if rows.binary else prior  # About a row's hessian, once the fit is good.
     settings = map(_f, (trees.rate, ridge, prior / 2, trees.luck, trees.balance))
     # The work space is made here, since that would take much of the kernel's time to compile.
     merits = np.empty(_CELLS, np.float32)
-    _boost(
-        *(X.reshape(-1), padded, rows.y, raw, rows.weights, rows.parts, blocks, mixes),
-        *(rows.binary, trees.depth, *settings),
+    data = X.reshape(-1), padded, rows.y, raw, rows.weights, rows.parts, blocks, mixes
+    arguments: Any = *data, rows.binary, trees.depth, *settings
+    _boost(  # type: ignore[misc]
+        *arguments,
         slopes=np.empty((2 * len(raw) + 2, n), np.float32),
         node=np.empty(n, np.uint8),
         splits=np.empty((4, n_nodes), np.intp),
@@ -258,7 +259,7 @@ def _grow(
 
 
 @inner_kernel(fastmath=True)
-def _best_cut(left: Sums, factors: Singles, limits: Limits, merits: Singles, keys: Keys) -> int:
+def _best_cut(left: Sums, factors: Singles, limits: Limits, merits: Singles, keys: Keys) -> Any:
     """Write the gain of each cut of a block. Return the largest as the integer with its bits.
 
     ``keys`` is the same memory as ``merits``. Only a maximum of integers is vectorised.

@@ -119,7 +119,7 @@ class Source:
                 y, weights = y / exposure, weights * exposure[:, 0] / exposure.mean()
             else:
                 y = y - offsets
-            y, offsets = standardised(y, weights, rooted=False), 0 * offsets
+            y, offsets = standardised(y, weights, rooted=False).astype(float), 0 * offsets
         return np.ascontiguousarray(y.T, np.float32), binary, offsets.T, weights
 
     @cached_property
