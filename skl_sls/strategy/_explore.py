@@ -73,7 +73,7 @@ class Explorer:
     def limit(self, size: int, price: float = np.inf) -> Limit:
         """Return a limit with the budget for its walk."""
         job, preset, ranking = self.job, self.job.preset, self.proposer.ranking()
-        space, supported = job.space, (ranking.supported or [job.space.n_bits])[0]
+        space, supported = job.space, (ranking.supported or [job.space.n_bits])[-1]
         priced = price < np.inf or not space.allows(mask_of(ranking.order[:size], space.n_bits))
         evals = 0.0
         if size == space.max_weight < supported:

@@ -168,7 +168,7 @@ class Proposer:
         """Return the bits at the top of any ranking, best first."""
         rankings = self._rankings[number]
         places = np.min([one.order.argsort() for one in rankings], axis=0)
-        count = max((one.supported or [len(places)])[0] for one in rankings)
+        count = max((one.supported or [len(places)])[-1] for one in rankings)
         most = max(_POOL * len(rankings), 2 * size)
         # The stand-in cannot tell which of the others might suit the model itself.
         count = 2 * most if self._job.preset.walks_itself else min(count, most)

@@ -8,12 +8,13 @@ from .._types import Floats
 from ._curve import Curve, Point
 from ._errors import TIE, Estimate, residuals
 from ._job import Settings
+from ._propose import SMALL
 from .stand_in import handling
 
 #: A difference counts from this many paired standard errors.
 _SURE = 1.5
 #: Twice the size, or twice the price, must gain this many standard errors of the score.
-_MARGIN = 0.2
+_MARGIN = 0.3
 #: A tolerance is a promise for nine fits in ten. Several sizes try for it, and a loss has about
 #: twice the variance that its rows show, since each row also trains the other folds' models.
 _PROMISED = 2.5
@@ -100,7 +101,7 @@ def _options(curve: Curve, settings: Settings) -> _Options:
     supported = [limit[:2] for limit in curve.supported]
     starts = [one for one in points if one.limit[:2] in supported] or points[-1:]
     doubts = np.min([[_doubt(p.estimate, start.estimate) for p in points] for start in starts], 0)
-    # Included features are no bits, so there may be none.
-    expenses = np.maximum(sizes, 0.5) + [one.price / extra if extra else 0 for one in points]
+    # Among a handful of features, one more or less is worth little to the user.
+    expenses = SMALL + sizes + [one.price / extra if extra else 0 for one in points]
     error = max(points, key=lambda one: one.score).estimate.error
     return _Options(points, doubts + _MARGIN * error * np.log2(expenses))

@@ -91,9 +91,14 @@ class Booster:
         order[:enough], support = head[np.argsort(-support, kind="stable")], np.sort(support)[::-1]
         # Benjamini and Hochberg's step-up rule.
         bars = -ndtri(_DISCOVERY_RATE * np.arange(1, enough + 1) / n_bits)
-        size = n_likely = int(np.flatnonzero(np.append(True, support > bars))[-1])
-        n_certain = min(np.count_nonzero(support > _CERTAIN), n_likely)
+        n_likely = int(np.flatnonzero(np.append(True, support > bars))[-1])
+        n_certain = min(int(np.count_nonzero(support > _CERTAIN)), n_likely)
 
+        # Training gain favours columns with many values, so it must not decide who is in doubt.
+        held_out = factors * gains[1:].sum(axis=0)
+        order[:n_likely] = order[np.argsort(-held_out[order[:n_likely]], kind="stable")]
+
+        size = n_certain
         while size > 1:
             merits, head = factors * gains.sum(axis=0) + _MEMORY * merits, order[:size]
             order[:size] = head[np.argsort(-merits[head], kind="stable")]
