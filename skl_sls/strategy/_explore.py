@@ -56,7 +56,8 @@ class Explorer:
             if not self._is_lost(curve, limit):
                 curve = self.scored(curve, limit)
             yield curve
-        while (self._is_dense or settings.tolerance is not None) and (size := self._between(curve)):
+        bisects = self.thorough or self.job.preset.solved or settings.tolerance is not None
+        while bisects and (size := self._between(curve)):
             yield (curve := self.scored(curve, self.limit(size)))
         for limit in self._prices(curve):
             yield (curve := self.scored(curve, limit))
@@ -68,6 +69,8 @@ class Explorer:
     def _supported(self) -> tuple[Limit, ...]:
         bounds = self.job.space.min_weight, self.proposer.largest()
         sizes = np.clip(self.proposer.ranking().supported, *bounds).tolist()
+        if self.rows_abound:  # A feature that is in doubt on so many rows is worth next to nothing.
+            sizes = sizes[-1:]
         return tuple(map(self.limit, dict.fromkeys(sizes)))
 
     def limit(self, size: int, price: float = np.inf) -> Limit:
