@@ -35,8 +35,12 @@ class SearchPreset:
 
     @property
     def walks_itself(self) -> bool:
-        """Whether a proposal's walk uses the accelerated evaluator, and not a stand-in."""
-        return self.solved and not self.linear
+        """Whether a proposal's walk uses the accelerated evaluator, and not a stand-in.
+
+        A linear model's stand-in is all but the model. A pairwise one's evaluator is too slow,
+        since the ties among a few discrete columns have to be refitted.
+        """
+        return self.solved and not (self.linear or self.pairwise)
 
     @property
     def solved(self) -> bool:

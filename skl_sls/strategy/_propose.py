@@ -32,13 +32,13 @@ from ._job import Job, Services
 from ._rows import common_rows, on_rows
 from .stand_in import Ranking, Source
 
-#: A walk adds features from this many at the top of the rankings, at most.
-_POOL = 20
 #: It ends after this many steps that meet only known subsets.
 _IDLE_STEPS = 100
 _INNER_FOLDS = 4
 #: Up to this size a swap changes a subset enough for held-out rows to tell.
 SMALL = 12
+#: A walk adds features from this many at the top of each ranking, or twice its size if that is more.
+_POOL = 2 * SMALL
 
 
 class Limit(NamedTuple):
