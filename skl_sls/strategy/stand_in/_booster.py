@@ -17,7 +17,7 @@ from ._sample import Sample
 
 #: Among many columns, those that matter only together show through splits by chance. That takes
 #: deep and even splits, and no least gain.
-_SCREENING = Trees(n_trees=24, rate=0.25, depth=5, luck=0, balance=0.4, max_columns=96)
+_SCREENING = Trees(n_trees=24, rate=0.25, depth=5, luck=0, balance=0.4, max_columns=64)
 #: Each tree lacks some columns, so that one can show its worth without its stronger relatives.
 _TESTING = Trees(n_trees=60, rate=0.2, max_columns=24)
 _RANKING = Trees(n_trees=20, rate=0.3)
@@ -25,8 +25,8 @@ _SCORING = Trees(n_trees=12, rate=0.45, luck=0)
 #: The settings are for about this many rows. Fewer are noisy and cheap, so they are divided in
 #: several ways and screened in smaller steps. More get more trees, which can show weaker columns.
 _USUAL_ROWS = 2500
-#: A round of the screening keeps this share of the columns, and a round of the ranking that share.
-_SCREENED, _RANKED = 0.35, 0.6
+#: The share of the columns that a round of elimination keeps.
+_KEPT = 0.5
 #: How much of a column's merit carries over to the next round, which evens out the noise.
 _MEMORY = 0.4
 #: The false discovery rate of the test for support. A useless column gains less than nothing on
@@ -60,53 +60,41 @@ class Booster:
     target: Target
     sample: Sample
     seed: int
+    #: Whether the user's model averages over its columns, as naive Bayes and neighbours do. It then
+    #: gains from columns that are too weak for a few rows to speak for them.
+    averages: bool = False
 
     def rank(self, prices: Prices | None) -> Ranking:
-        """Screen the bits, test the rest on held-out rows, and drop the weakest of those in turn.
-
-        A bit's merit is its gain on both the training and the held-out rows. Only the latter can
-        speak for it, but the former is less noisy among bits that are known to help.
-        """
-        n_bits, scale = len(self.order), np.sqrt(len(self.sample.rows) / _USUAL_ROWS)
+        """Screen the bits, test the rest on held-out rows, and drop the weakest of those in turn."""
+        n_bits, n_rows = len(self.order), len(self.sample.rows)
         factors = discounts(prices, np.ones(n_bits, dtype=bool))
         gains_of = partial(self._gains, factors=factors, rng=np.random.default_rng(self.seed))
-        order = lead(self.order, self.order[np.isin(self.order, self.bits)])
-        size = int(np.count_nonzero(np.unique(self.bits) >= 0))
-        merits, evidence = np.zeros(n_bits), np.zeros((1, n_bits))
-        screening = _SCREENING._replace(rate=_SCREENING.rate * min(scale, 1))
-        while True:
-            gains = gains_of(head := order[:size], screening)
-            merits, evidence = factors * gains.sum(axis=0) + _MEMORY * merits, evidence + gains[1:]
-            likely = _t_statistic(evidence[:, head]) > max(1 - scale, 0)
-            # Nothing speaks against a flag that columns of noise have kept out of every tree.
-            unused = merits[head] == 0
-            order[:size] = head[np.lexsort((-merits[head], ~unused, ~likely))]
-            enough = min(size, max(likely.sum() + min(unused.sum(), likely.sum()), 2 * LANES))
-            if (size := int(size * _SCREENED**scale)) <= enough:
-                break
+        order, size, evidence = self._screen(gains_of)
 
-        testing = _TESTING._replace(max_columns=max(_TESTING.max_columns or 0, enough // 2))
-        gains = gains_of(head := order[:enough], testing)
+        testing = _TESTING._replace(max_columns=max(_TESTING.max_columns or 0, size // 2))
+        gains = gains_of(head := order[:size], testing)
         support = _t_statistic(gains[1:, head])
-        order[:enough], support = head[np.argsort(-support, kind="stable")], np.sort(support)[::-1]
         # Benjamini and Hochberg's step-up rule.
-        bars = -ndtri(_DISCOVERY_RATE * np.arange(1, enough + 1) / n_bits)
-        n_likely = int(np.flatnonzero(np.append(True, support > bars))[-1])
+        bars = -ndtri(_DISCOVERY_RATE * np.arange(1, size + 1) / n_bits)
+        n_likely = int(np.flatnonzero(np.append(True, np.sort(support)[::-1] > bars))[-1])
         n_certain = min(int(np.count_nonzero(support > _CERTAIN)), n_likely)
+        # Training gain favours columns with many values, so it has no say in who is in doubt.
+        is_likely = (-support).argsort(kind="stable").argsort() < n_likely
+        held_out = gains[1:, head].sum(axis=0) + np.where(is_likely, 0, evidence[head])
+        order[:size] = head[np.lexsort((-held_out, ~is_likely))]
 
-        # Training gain favours columns with many values, so it must not decide who is in doubt.
-        held_out = factors * gains[1:].sum(axis=0)
-        order[:n_likely] = order[np.argsort(-held_out[order[:n_likely]], kind="stable")]
-
-        size = n_certain
+        # Among bits that are known to help, it is the less noisy, and both gains count.
+        size, merits = n_certain, np.zeros(n_bits)
         while size > 1:
-            merits, head = factors * gains.sum(axis=0) + _MEMORY * merits, order[:size]
+            merits, head = gains.sum(axis=0) + _MEMORY * merits, order[:size]
             order[:size] = head[np.argsort(-merits[head], kind="stable")]
-            if (size := int(_RANKED * size)) > 1:
+            if (size := int(_KEPT * size)) > 1:
                 gains = gains_of(order[:size], _RANKING)
         # With more columns than rows a few fit the rows, and others that help cannot show it.
-        spare = np.sqrt(max(n_bits / len(self.sample.rows), 1))
-        return Ranking(order, [round(max(count, 1) * spare) for count in (n_likely, n_certain)])
+        spare, counts = np.sqrt(max(n_bits / n_rows, 1)), [n_likely, n_certain]
+        if self.averages and n_rows < _USUAL_ROWS:
+            spare, counts = max(spare, np.sqrt(_USUAL_ROWS / n_rows)), [n_likely]
+        return Ranking(order, [round(max(count, 1) * spare) for count in counts])
 
     def scorer(self, pool: Indices) -> Callable[[Mask], float]:
         """Return a function that gives a subset's loss on held-out rows, negated."""
@@ -114,10 +102,32 @@ class Booster:
         folds = [self._rows(columns, fold, rng) for fold in self.sample.folds(4)]
         return partial(_score, folds, self.bits[columns], self._scaled(_SCORING), self.seed)
 
+    def _screen(self, gains_of: Callable[[Indices, Trees], Floats]) -> tuple[Indices, int, Floats]:
+        """Return all bits in order, how many are left of them, and their gains on held-out rows.
+
+        Columns that matter only together show more clearly as the noise around them thins out. On
+        few rows that is done in small steps, by trees that hardly learn from each other.
+        """
+        n_bits, scale = len(self.order), min(len(self.sample.rows) / _USUAL_ROWS, 1)
+        order = lead(self.order, self.order[np.isin(self.order, self.bits)])
+        size = int(np.count_nonzero(np.unique(self.bits) >= 0))
+        trees = _SCREENING._replace(rate=_SCREENING.rate * scale)
+        merits, evidence = np.zeros(n_bits), np.zeros((1, n_bits))
+        while True:
+            gains = gains_of(head := order[:size], trees)
+            merits, evidence = gains.sum(axis=0) + _MEMORY * merits, evidence + gains[1:]
+            safe = _t_statistic(evidence[:, head]) > _CERTAIN * (1 - np.sqrt(scale))
+            # Nothing speaks against a flag that columns of noise have kept out of every tree.
+            unused = merits[head] == 0
+            order[:size] = head[np.lexsort((-merits[head], ~unused, ~safe))]
+            enough = min(size, max(safe.sum() + min(unused.sum(), safe.sum()), 2 * LANES))
+            if (size := int(size * _KEPT ** np.sqrt(scale))) <= enough:
+                return order, int(enough), evidence.sum(axis=0)
+
     def _gains(
         self, bits: Indices, trees: Trees, factors: Floats, rng: np.random.Generator
     ) -> Floats:
-        """Return by bit the gain on the training rows, and then in each part of the others."""
+        """Return by bit, times its factor, the gain on the training rows and in each other part."""
         parts, columns, trees = self.sample.parts, self._columns(bits), self._scaled(trees)
         gains = np.zeros((parts.max() + 2, len(self.order) + 1))
         repeats = min(max(round(np.sqrt(_USUAL_ROWS / len(parts))), 1), 3)
@@ -128,7 +138,7 @@ class Booster:
                 found, _ = boost(rows, trees, rng, np.append(factors, 1)[owners])
                 found[0] /= 2  # Each row trains twice.
                 np.add.at(gains[: len(found)].T, owners, found.T)
-        return gains[:, :-1]
+        return gains[:, :-1] * factors
 
     def _columns(self, bits: Indices) -> Indices:
         return np.flatnonzero(np.append(mask_of(bits, len(self.order)), True)[self.bits])

@@ -86,7 +86,8 @@ class Source:
     def _booster(self, sample: Sample) -> StandIn:
         from ._booster import Booster, Target  # It loads numba.
 
-        columns, order = self._columns, np.arange(self._job.space.n_bits)
+        job, columns = self._job, self._columns
+        order = np.arange(job.space.n_bits)
         if len(columns) > _MAX_COLUMNS:
             # The codes of a category say nothing of its worth.
             marginal = np.where(self._unordered, np.inf, self._numbers(sample).marginal())
@@ -99,7 +100,7 @@ class Source:
         levels = {row: codes for row, (_, codes) in enumerate(views) if codes.dtype != np.uint8}
         bits = self._bits(np.array([column for column, _ in views], dtype=np.intp))
         target = Target(*self._target(sample))
-        return Booster(table, levels, bits, order, target, sample, self._job.seed)
+        return Booster(table, levels, bits, order, target, sample, job.seed, job.preset.solved)
 
     def _target(self, sample: Sample) -> tuple[Any, bool, Floats, Floats]:
         """Return the fields of a booster's target. A number's offset is taken out of it."""
