@@ -25,10 +25,25 @@ def all_columns(case):
     return np.arange(case.X.shape[1])
 
 
-def ours(case, size=None):
+def ours(case, size=None, **options):
     """This library with default settings."""
-    options = {"scoring": case.scoring, "max_features": size, "random_state": case.split}
+    options |= {"scoring": case.scoring, "max_features": size, "random_state": case.split}
     return SLS4CFFSelector(case.estimator, **options).fit(case.X, case.y)
+
+
+def walk(case, size, **options):
+    """Exactly so many columns, by SLS4CFF with the recommended Pn and Pr."""
+    return ours(case, size, min_features=size, **options)
+
+
+def climb(case, size):
+    """The same with Greedy steps alone, which stay where no neighbour is better."""
+    return walk(case, size, noise_prob=0, restart_prob=0, greedy="strict")
+
+
+def no_walk(case, size):
+    """The top of the ranking."""
+    return walk(case, size, max_evals=1)
 
 
 _fitted_once = lru_cache(1)(ours)
@@ -156,5 +171,5 @@ def forward(case):
 METHODS = {
     "all": all_columns,
     **{f.__name__: f for f in (ours, reselect, rfecv, gain, catboost, shap_rfecv, boruta)},
-    **{f.__name__: f for f in (powershap, kbest, lasso, abess, forward)},
+    **{f.__name__: f for f in (powershap, kbest, lasso, abess, forward, walk, climb, no_walk)},
 }
