@@ -36,8 +36,8 @@ from .fit import State, run, summary, warn_of_flaws
 class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
     """Select the features on which an estimator does best, judged on rows it has not seen.
 
-    It ranks the features inside each training fold, chooses a size by the folds' test rows, and
-    walks on from there with SLS4CFF's Greedy, Noise and Restart steps.
+    In each training fold it ranks the features and, under a limit, walks on with SLS4CFF's Greedy,
+    Noise and Restart steps. The folds' test rows judge those subsets, and so choose the size.
 
     Parameters
     ----------
@@ -57,8 +57,8 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
     feature_groups : list or dict of lists of names or positions, optional
         Columns that are selected together or not at all. Other columns stand alone.
     tolerance : float, optional
-        Select the smallest subset, or with prices the cheapest, that loses at most this much of
-        ``all_features_score_`` on unseen rows.
+        Select the smallest subset, or with prices the cheapest, that is sure to lose at most this
+        much of ``all_features_score_``. That holds on new rows in about nine fits of ten.
     feature_prices : array-like, dict or Series, optional
         A price for each column, or prices by name, position or group; columns left out are free.
         A tuple as key is a bundle, which is paid once if any of its columns is selected.
@@ -74,7 +74,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         What a Greedy step does when no neighbour is better: move to the best one anyway, stay, or
         restart. ``"auto"`` asks `skl_sls.markov.recommend`.
     init : "auto", "uniform", callable, or names, positions or mask, default="auto"
-        Where the walk starts: at the top of the model's own ranking or a built-in one; at a
+        Where the walk starts: at the top of a built-in ranking; at a
         uniformly random subset; at the top of a score function such as ``f_classif``; or at this
         subset. Only a ranking gives ``curve_`` and ``unseen_score_``. Restarts are uniform for
         ``"uniform"``, and otherwise near the best subset so far.
@@ -85,9 +85,9 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         What an evaluation costs, given the subset's size. None is a built-in prior. ``"measure"``
         first times the evaluator on this data, which makes the result depend on the clock.
     max_evals : int, "auto" or None, default="auto"
-        The exact limit on the walk's distinct subsets, which are the rows of ``history_``; the
-        curve comes before them. ``"auto"`` follows what an evaluation costs, and sets no limit when
-        ``max_time`` or ``patience`` is set.
+        The exact limit on the rows of ``history_``; the curve comes before them. A number buys a
+        fuller curve and longer walks too. ``"auto"`` sets no limit when ``max_time`` or
+        ``patience`` is set.
     max_time : float, optional
         Seconds for the whole fit. A table that is too large for them is searched on a sample of
         its rows. Compiling kernels does not count.
@@ -120,16 +120,17 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         The selected columns.
     unseen_score_ : float
         The score to expect on new rows, from rows that had no part in the choice. It is NaN
-        if ``init`` is ``"uniform"`` or a subset.
+        unless the curve has scored the selected size or price on all folds.
     all_features_score_ : float
         The cross-validated score with every column that is not excluded.
     curve_ : DataFrame
-        By rising ``n_features``, the ``score`` on unseen rows and its standard ``error``.
+        By rising ``n_features``, the ``score`` on unseen rows and its standard ``error``, and the
+        ``loss`` against all features with its paired ``loss_error``.
     ranking_ : ndarray of int
         1 for the selected columns, and then the order in which the others would join.
     best_score_ : float
         The selected columns' mean cross-validated score from the real estimator. They were chosen
-        on the same rows, so it flatters. It is NaN if they were never scored.
+        on the same rows, so it is optimistic. It is NaN if they were never scored.
     best_index_ : int
         Their row in ``history_``, or -1.
     price_ : float
@@ -144,16 +145,17 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         Distinct subsets scored.
     stop_reason_ : str
         The name of the limit that ended the search; ``"exhausted"`` if nothing was left to reach;
-        ``"converged"`` if, under the default budget, gains stayed inside the noise; ``"stalled"``
+        ``"converged"`` if the default search ended by itself; ``"stalled"``
         if the walk had all but stopped reaching new subsets; or ``"interrupted"`` or ``"error"``
         after Ctrl-C or an exception, which leave the best subset so far.
     history_ : DataFrame
-        One row for each distinct subset: ``step``, ``move``, ``n_features``, ``score``,
+        One row for each subset that the estimator has scored, the proposal first: ``step``,
+        ``move``, ``n_features``, ``score``,
         ``seconds``, ``status`` and, where there is no score, the ``reason``. The status is
         ``"ok"``, ``"failed"``, ``"timeout"``, or ``"raced"`` for a neighbour that was dropped for
         being far behind after its first folds.
     cost_model_ : LinearCost
-        Seconds for an evaluation against its size, fitted to ``history_``.
+        Seconds for an evaluation against its size, fitted to the fit's timings.
     noise_prob_, restart_prob_ : float
         The probabilities that were used.
     evaluator_ : str

@@ -97,13 +97,13 @@ class FittedSelector(TableSelector):
         Parameters
         ----------
         n_features : int, "one_se", "best" or "fit", optional
-            An integer is any allowed size. The subset comes from ``front_``, unless that has none
-            as good as ``curve_`` promises; then it is the top of ``ranking_``, and ``best_score_``
-            is NaN. ``"best"`` is the top score in ``front_``, and ``"one_se"`` the smallest subset
+            An integer is any allowed size. The subset is the curve's, or else the top of
+            ``ranking_``; with a numeric ``size_penalty`` or no curve, that of ``front_`` comes
+            first. ``"best"`` is the top score in ``front_``, and ``"one_se"`` the smallest subset
             there within one standard error of it. ``"fit"`` is what `fit` chose.
         tolerance : float, optional
-            The smallest subset, or with prices the cheapest, that loses at most this much of
-            ``all_features_score_`` on unseen rows.
+            The smallest subset, or with prices the cheapest, on the curve that is sure to lose at
+            most this much of ``all_features_score_``.
         max_price : float, optional
             The best subset in ``price_front_`` that costs no more.
 

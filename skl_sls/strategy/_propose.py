@@ -37,7 +37,7 @@ _IDLE_STEPS = 100
 _INNER_FOLDS = 4
 #: Up to this size a swap changes a subset enough for held-out rows to tell.
 SMALL = 12
-#: A walk adds features from this many at the top of each ranking, or twice its size if that is more.
+#: A walk adds features from this many at the top of each ranking, or from twice its size.
 _POOL = 2 * SMALL
 
 

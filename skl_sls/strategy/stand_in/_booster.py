@@ -65,7 +65,7 @@ class Booster:
     averages: bool = False
 
     def rank(self, prices: Prices | None) -> Ranking:
-        """Screen the bits, test the rest on held-out rows, and drop the weakest of those in turn."""
+        """Screen the bits, test the rest on held-out rows, and drop the weakest in turn."""
         n_bits, n_rows = len(self.order), len(self.sample.rows)
         factors = discounts(prices, np.ones(n_bits, dtype=bool))
         gains_of = partial(self._gains, factors=factors, rng=np.random.default_rng(self.seed))
