@@ -18,6 +18,8 @@ _EVALS, _FEW_EVALS = 100, 30
 #: A budget for the estimator buys this many times as many subsets from a stand-in, up to this many
 #: times the default. More search mostly fits noise.
 _BOUGHT, _LONGEST = 10, 4
+#: So many doubtful features may all be chance, and the estimator decides. Of more, most are real.
+_BY_CHANCE = 2
 #: Each price on the curve is this share of the one before, and there are at most so many.
 _CHEAPER, _N_PRICES = 0.6, 7
 
@@ -71,6 +73,8 @@ class Explorer:
         sizes = np.clip(self.proposer.ranking().supported, *bounds).tolist()
         if self.rows_abound:  # A feature that is in doubt on so many rows is worth next to nothing.
             sizes = sizes[-1:]
+        elif sizes and sizes[0] - sizes[-1] > _BY_CHANCE:
+            sizes = sizes[:1]
         return tuple(map(self.limit, dict.fromkeys(sizes)))
 
     def limit(self, size: int, price: float = np.inf) -> Limit:

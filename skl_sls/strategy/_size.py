@@ -12,7 +12,7 @@ from ._propose import SMALL
 from .stand_in import handling
 
 #: A difference counts from this many paired standard errors.
-_SURE = 1.5
+_SURE = 1.25
 #: Twice the size, or twice the price, must gain this many standard errors of the score.
 _MARGIN = 0.3
 #: A tolerance is a promise for nine fits in ten. Several sizes try for it, and a loss has about
