@@ -15,7 +15,7 @@ from zlib import crc32
 
 import portalocker
 
-VERSION = 2
+VERSION = 3
 
 _MAGIC = b'{"format":"skl_sls journal",'
 _ENDING = b',"crc":"%08x"}\n'

@@ -126,7 +126,7 @@ class Proposer:
                 self._task(number, limit)() for number in numbers
             ]  # Evaluators keep a journal.
         else:
-            given = limit, job.space.prices, self._steps
+            given = limit, job.space.prices, job.space.max_price, self._steps
             found = self._each("walk", numbers, given, partial(self._task, limit=limit))
         for number, (bits, move) in zip(numbers, found, strict=True):
             mask = mask_of(np.array(bits, dtype=np.intp), job.space.n_bits)

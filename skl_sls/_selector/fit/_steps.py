@@ -76,6 +76,7 @@ def fit_steps(
         if job.has_curve:
             state = yield from _choose(state, explorer, fit)
         state = yield from _record(state, given, fit)
+        yield state  # If the check disagrees, the next search must know why this one ended.
         yield (state := _confirm(state, fit))
         yield (state := _score_own_size(state, explorer, fit))
     if job.problem is not full:
