@@ -76,7 +76,7 @@ def test_it_keeps_the_trees_up_to_the_best_weighted_loss_on_the_last_rows(librar
 
 
 @each_library
-def test_a_pipeline_with_categories_and_gain(library):
+def test_a_pipeline_with_categories(library):
     X, y = table()
     X["d"] = pd.Categorical(np.where(X["d"] > 0, "up", "down"))
     native = {"xgboost": {"enable_categorical": True}, "catboost": {"cat_features": ["d"]}}
@@ -88,10 +88,9 @@ def test_a_pipeline_with_categories_and_gain(library):
         assert metric_name(model, None) == "accuracy"
         assert type(unwrapped(model)) is type(inner)
         problem = make_problem(model, X, (y > 0).astype(int), cv=2, scoring="roc_auc")
-        requests = [Request(np.array(mask, bool), 0, True) for mask in ([1, 1, 1, 1], [0, 1, 1, 0])]
+        requests = [Request(np.array(mask, bool), 0) for mask in ([1, 1, 1, 1], [0, 1, 1, 0])]
         whole, part = GenericEvaluator(problem).score_each(requests)
         assert min(whole.score, part.score) > 0.8
-        assert (whole.importances.argmax(), part.importances.argmax()) == (1, 0)
 
 
 @pytest.mark.filterwarnings("error::FutureWarning")

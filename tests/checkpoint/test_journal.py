@@ -30,15 +30,14 @@ class Table:
         self.table, self.asked = table, []
 
     def score_each(self, requests):
-        for mask, fold, importances in requests:
+        for mask, fold in requests:
             number = mask @ [1, 2, 4, 8]
             self.asked.append((number, fold))
             if number in (7, 13):
                 yield FoldResult(np.nan, 2.0, Failure("failed" if number == 7 else "timeout", "é"))
             else:
                 score = self.table[number, fold]
-                found = mask * score if importances else None
-                yield FoldResult(score, 2.0, importances=found, part_scores=self.table[:, fold])
+                yield FoldResult(score, 2.0, part_scores=self.table[:, fold])
 
     def __call__(self, base, flips, floor=None):
         for start in range(0, len(flips), 2):
@@ -180,10 +179,10 @@ def ask_each(path, questions, table=TABLE, timeout=2.0):
     return asked.asked
 
 
-def test_single_folds_replay_with_their_importances_part_scores_and_failures(path):
-    first = [(5, 0, True), (7, 1), (13, 2), (6, 1)]
+def test_single_folds_replay_with_their_part_scores_and_failures(path):
+    first = [(5, 0), (7, 1), (13, 2), (6, 1)]
     assert len(ask_each(path, first)) == 4
-    assert ask_each(path, [(5, 1, True), *first, (6, 1, True)]) == [(5, 1), (6, 1)]
+    assert ask_each(path, [(5, 1), *first]) == [(5, 1)]
     assert ask_each(path, first, timeout=3.0) == [(13, 2)]
 
 
@@ -305,9 +304,9 @@ def test_a_long_description_is_shown_where_it_differs(path):
 
 
 def test_a_later_version_is_refused(path):
-    line = b'{"format":"skl_sls journal","version":3'
+    line = b'{"format":"skl_sls journal","version":4'
     path.write_bytes(line + b',"crc":"%08x"}\n' % zlib.crc32(line))
-    with pytest.raises(ValueError, match="version 3"):
+    with pytest.raises(ValueError, match="version 4"):
         ask(path)
 
 

@@ -39,7 +39,7 @@ def whole(evaluator):
 
 
 def by_fold(evaluator):
-    return evaluator.score_each([Request(BEST, fold, importances=True) for fold in range(3)])
+    return evaluator.score_each([Request(BEST, fold) for fold in range(3)])
 
 
 @pytest.mark.parametrize("name", ["selector-journal-v1.jsonl", "journal-v2.jsonl"])
@@ -57,10 +57,8 @@ def test_single_folds_are_added_or_replay(name, tmp_path):
     tree, results = ask(path, by_fold)
     assert path.read_bytes().startswith((DATA / name).read_bytes())
     assert path.read_bytes().count(b'"subset"') == 3
-    real = cross_validate(tree, X[:, BEST], y, cv=3, scoring="f1_macro", return_estimator=True)
+    real = cross_validate(tree, X[:, BEST], y, cv=3, scoring="f1_macro")
     assert [result.score for result in results] == pytest.approx(real["test_score"])
-    for result, model in zip(results, real["estimator"], strict=True):
-        assert result.importances[BEST] == pytest.approx(model.feature_importances_)
 
 
 @pytest.mark.parametrize("changed", [False, True])

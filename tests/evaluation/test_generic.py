@@ -340,16 +340,15 @@ def test_a_third_party_backend_gets_each_task_once(tmp_path, monkeypatch, finds_
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])
-def test_a_round_of_single_folds_gives_scores_and_importances_in_order(backend):
+def test_a_round_of_single_folds_gives_scores_in_order(backend):
     masks = [flipped(BASE, flip) for flip in (1, 2, 3, 1, 2)]
     problem = make_problem(TREE, X, y, cv=5, scoring=lambda model, X, y: model.score(X, y))
-    requests = [Request(mask, fold, importances=True) for fold, mask in enumerate(masks)]
+    requests = [Request(mask, fold) for fold, mask in enumerate(masks)]
     with parallel_config(backend=backend), GenericEvaluator(problem, n_jobs=2) as evaluator:
         results = list(evaluator.score_each(requests))
     for fold, (mask, result) in enumerate(zip(masks, results, strict=True)):
-        real = cross_validate(TREE, X.loc[:, mask], y, cv=5, return_estimator=True)
+        real = cross_validate(TREE, X.loc[:, mask], y, cv=5)
         assert result.score == real["test_score"][fold]
-        assert result.importances == pytest.approx(real["estimator"][fold].feature_importances_)
 
 
 def test_a_round_runs_all_at_once_and_shares_out_the_cores_of_idle_workers(monkeypatch):

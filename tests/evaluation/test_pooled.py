@@ -12,8 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector, assess
-from skl_sls.evaluation import Request, make_problem, merged_folds, refitting_evaluator
+from skl_sls.evaluation import Request, make_problem, refitting_evaluator
 from skl_sls.search import ITSELF
+from skl_sls.strategy._rows import common_rows
 
 rng = np.random.default_rng(0)
 N = 16
@@ -98,7 +99,7 @@ def predicted_with(masks):
 
 def test_each_fold_may_have_a_subset_of_its_own():
     masks = np.eye(3, dtype=bool)[np.arange(N) % 3]
-    requests = [Request(m, i, True) for i in range(N) for m in (masks[i], MASK)]
+    requests = [Request(m, i) for i in range(N) for m in (masks[i], MASK)]
     with refitting_evaluator(make_problem(Ridge(), X, TARGET, cv=LOO)) as evaluator:
         results = list(evaluator.score_each(requests))
     for part, subsets in ((results[::2], masks), (results[1::2], [MASK] * N)):
@@ -106,7 +107,6 @@ def test_each_fold_may_have_a_subset_of_its_own():
         assert np.mean([result.score for result in part]) == pytest.approx(expected)
         for result, mask in zip(part, subsets, strict=True):
             assert result.row_scores.sum() == pytest.approx(result.score)
-            assert len(result.importances) == mask.sum()
 
 
 def test_the_selector_and_assess_pool(tmp_path):
@@ -124,18 +124,13 @@ def test_the_selector_and_assess_pool(tmp_path):
 
 
 @pytest.mark.parametrize("cv", [LOO, ms.LeavePOut(2), ms.TimeSeriesSplit(30, test_size=1, gap=2)])
-def test_many_small_folds_merge_into_ordinary_ones(cv):
-    problem = make_problem(
-        GaussianNB(), np.zeros((40, 1)), np.arange(40) // 2 % 2, cv=cv, scoring="f1"
-    )
-    merged = merged_folds(problem)
-    assert (problem.pooled, merged.pooled, len(merged.folds)) == (True, False, 5)
-    tested = np.concatenate([test for _, test in merged.folds])
-    assert sorted(tested) == sorted({row for _, test in problem.folds for row in test})
-    for train, test in merged.folds:
-        assert not set(train) & set(test)
-        assert train.max() + 2 < test.min() if hasattr(cv, "gap") else len(train) == 32
-    assert merged_folds(merged) is merged
+def test_many_small_folds_share_a_few_sets_of_their_training_rows(cv):
+    folds = list(cv.split(np.zeros(40)))
+    sets, chosen = common_rows(folds, 40)
+    assert len(sets) <= len(folds) / 3
+    for (train, _), number in zip(folds, chosen, strict=True):
+        assert set(sets[number]) <= set(train)
+        assert len(sets[number]) >= 0.8 * len(train)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -197,7 +197,7 @@ class Echo(BaseEstimator):
 )
 def test_any_target_that_cross_val_score_takes(target):
     made = problem(Echo(), y=target, cv=3)
-    found = [FoldScorer(made).examine(Request(np.ones(3, bool), i, True)).score for i in range(3)]
+    found = [FoldScorer(made).examine(Request(np.ones(3, bool), i)).score for i in range(3)]
     assert found == pytest.approx(ms.cross_val_score(Echo(), X, target, cv=3))
     assert not made.pooled
 

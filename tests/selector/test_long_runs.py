@@ -163,7 +163,7 @@ def test_a_default_search_resumes_through_its_curve_and_its_races(path):
     unbroken = clone(search).fit(X, y)
     whole = path.read_bytes()
     assert b'"raced"' in whole
-    for size in (len(whole) * 2 // 3, whole.rindex(b'"with_importances"') // 2):
+    for size in (len(whole) * 2 // 3, whole.rindex(b'"subset"') // 2):
         path.write_bytes(whole[:size])
         assert_same(clone(search).fit(X, y), unbroken)
 

@@ -33,7 +33,7 @@ def timed(monkeypatch):
 
 @pytest.mark.parametrize("power", [1, 2])
 def test_a_table_too_large_for_the_time_is_searched_on_a_sample(timed, power):
-    with pytest.warns(UserWarning, match=r"uses [\d,]+ of the 30,000 rows"):
+    with pytest.warns(UserWarning, match=r"samples of [\d,]+ of the 30,000 rows"):
         selector, seconds = timed(lambda n, w: (n / 24_000) ** power * (w + 20) / 40, max_time=3)
     assert 2.4 <= seconds <= 3.6
     assert selector.support_[:3].all()
@@ -64,14 +64,17 @@ def test_a_limit_under_one_evaluation_is_named_and_still_gives_a_selection(timed
 
 
 def test_a_model_too_slow_for_the_first_probe_is_not_probed_further(timed):
+    rows = []
     with pytest.warns(UserWarning, match="may overrun"):
-        _, seconds = timed(lambda n, w: 0.003 * n, max_time=1, rows=slice(4000))
-    assert seconds < 1.5
+        timed(lambda n, w: rows.append(n) or 0.003 * n, max_time=1, rows=slice(4000))
+    # One probe, and then each fold of the least sample, for all features and for the result.
+    assert max(rows[1:]) < rows[0] <= 200
+    assert len(rows) <= 1 + 2 * 5
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_search_on_a_sample_reports_scores_from_all_rows_if_there_is_time(timed):
+def test_time_for_a_few_cross_validations_keeps_all_rows_and_folds(timed):
     selector, seconds = timed(lambda n, w: n / 24_000, max_time=25)
     assert seconds <= 30
-    assert selector.front_["spread"].eq(0).all()  # It had one fold.
+    assert selector.front_["spread"].gt(0).all()
     assert selector.all_features_score_ == pytest.approx(cross_val_score(Ridge(), X, y).mean())

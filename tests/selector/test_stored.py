@@ -167,8 +167,8 @@ def test_the_size_does_not_grow_with_the_rows():
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    state = {"format": 3, "anything": "else"}
-    with pytest.raises(ValueError, match=r"format 3.*up to 2.*Upgrade skl_sls"):
+    state = {"format": 4, "anything": "else"}
+    with pytest.raises(ValueError, match=r"format 4.*up to 3.*Upgrade skl_sls"):
         SLS4CFFSelector.__new__(SLS4CFFSelector).__setstate__(state)
 
 

@@ -44,7 +44,7 @@ def test_a_wide_table_gets_a_broad_subset_only_if_its_signal_is_broad(n_planted,
 
 
 def test_raced_subsets_have_no_score_and_the_others_a_whole_one(cancer):
-    selector = SLS4CFFSelector(TREE, random_state=0).fit(*cancer)
+    selector = SLS4CFFSelector(TREE, size_penalty=0, random_state=0).fit(*cancer)
     history = selector.history_
     raced = history["status"] == "raced"
     assert raced.any()

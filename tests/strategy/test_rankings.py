@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.stats import pearsonr
-from sklearn.datasets import make_classification, make_friedman1
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -11,8 +10,7 @@ from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeRegressor
 
 from skl_sls import SLS4CFFSelector
-from skl_sls.strategy.ranking._forest import importances
-from skl_sls.strategy.ranking._linear import RidgeProblem
+from skl_sls.strategy.stand_in._ridge import Ridge as RidgeStandIn
 
 LINEAR_AND_NOT = pytest.mark.parametrize("model", [Ridge(), DecisionTreeRegressor(max_depth=5)])
 
@@ -22,23 +20,6 @@ def top(model, size, X, y, options=None, **params):
     options = {"min_features": size, "max_features": size, "max_evals": 1, **(options or {})}
     selector = SLS4CFFSelector(model, random_state=0, **options).fit(X, y, **params)
     return selector.get_support(indices=True).tolist()
-
-
-def test_importances_follow_scikit_learns_forest():
-    # Continuous columns: on a few distinct values the two draw their cuts quite differently.
-    X, y = make_classification(1500, 30, n_informative=15, n_classes=4, random_state=0)
-    theirs = ExtraTreesClassifier(30, min_samples_split=10, random_state=0).fit(X, y)
-    ones = np.ones(len(y), np.float32)
-    ours = importances(X.astype(np.float32), y, ones, 30, np.random.default_rng(0))
-    assert pearsonr(ours, theirs.feature_importances_)[0] > 0.95
-
-
-def test_a_separating_column_is_credited_with_the_whole_squared_error():
-    y = np.arange(100) % 2
-    X = np.column_stack([y, np.zeros(100)]).astype(np.float32) - 0.5
-    gains = importances(X, y, np.ones(100, np.float32), 2000, np.random.default_rng(0))
-    # A cut between two rows separates nothing when both have the larger value: one time in four.
-    assert gains == pytest.approx([0.75 * 50, 0], rel=0.05)
 
 
 @pytest.mark.parametrize("penalty", [0.3, 0.003])
@@ -59,7 +40,7 @@ def test_forward_and_backward_selection_are_those_of_a_plain_loop(penalty):
     while len(kept) > 1:
         gone.append(min(kept, key=lambda old: loss([one for one in kept if one != old])))
         kept.remove(gone[-1])
-    ridge = RidgeProblem(X, Y, np.arange(5), 5)
+    ridge = RidgeStandIn(X, Y, np.arange(5), np.arange(5), np.ones(5))
     assert ridge.forward(penalty, np.ones_like).tolist() == forward
     assert ridge.backward(penalty, np.ones_like, np.arange(5)).tolist() == kept + gone[::-1]
 
@@ -128,7 +109,7 @@ def test_a_structured_target_is_ranked_by_its_fields():
     assert top(OnTime(), 2, X, y) == [3, 8]
 
 
-def test_a_gap_can_be_the_signal():
+def test_a_missing_value_can_be_the_signal():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 20)), rng.random(300) < 0.5
     X[:, 11] = np.where(y, np.nan, 1)

@@ -67,13 +67,12 @@ def test_a_round_of_single_folds_runs_on_the_workers(client):
 
     tree = DecisionTreeClassifier(random_state=0)
     problem = make_problem(tree, X, y, cv=5, scoring=on_a_worker)
-    requests = [Request(np.arange(13) >= fold, fold, importances=True) for fold in range(5)]
+    requests = [Request(np.arange(13) >= fold, fold) for fold in range(5)]
     with parallel_config(backend="dask"), GenericEvaluator(problem) as evaluator:
         results = list(evaluator.score_each(requests))
     for fold, result in enumerate(results):
-        real = cross_validate(tree, X[:, fold:], y, cv=5, return_estimator=True)
+        real = cross_validate(tree, X[:, fold:], y, cv=5)
         assert result.score == real["test_score"][fold]
-        assert result.importances == pytest.approx(real["estimator"][fold].feature_importances_)
 
 
 def test_a_stuck_fit_times_out_and_spares_its_worker(client):

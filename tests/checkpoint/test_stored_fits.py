@@ -1,0 +1,37 @@
+"""What a default fit has stored, in the present format and in the one before."""
+
+import pickle
+import shutil
+import warnings
+from pathlib import Path
+
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.tree import DecisionTreeClassifier
+
+from skl_sls import SLS4CFFSelector
+
+DATA = Path(__file__).parents[1] / "data"
+X, y = load_wine(return_X_y=True)
+
+
+def fit(**options):
+    tree = DecisionTreeClassifier(max_depth=2)
+    return SLS4CFFSelector(tree, cv=2, max_features=2, random_state=0, **options).fit(X[:, :5], y)
+
+
+def test_a_default_fit_resumes_from_a_journal_of_version_2(tmp_path):
+    resumed, fresh = fit(checkpoint=shutil.copy(DATA / "default-journal-v2.jsonl", tmp_path)), fit()
+    assert resumed.support_.tolist() == fresh.support_.tolist()
+    assert resumed.best_score_ == pytest.approx(fresh.best_score_)
+
+
+def test_the_rankings_in_a_journal_of_version_3_are_not_repeated(tmp_path, monkeypatch):
+    monkeypatch.setattr("skl_sls.strategy._propose._rank", None)
+    assert fit(checkpoint=shutil.copy(DATA / "journal-v3.jsonl", tmp_path)).support_.sum() == 2
+
+
+def test_a_selector_of_format_3_holds_its_findings_and_prices():
+    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        selector = pickle.loads((DATA / "selector-v3.pickle").read_bytes())
