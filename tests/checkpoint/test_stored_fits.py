@@ -35,3 +35,10 @@ def test_the_rankings_in_a_journal_of_version_3_are_not_repeated(tmp_path, monke
 def test_a_selector_of_format_3_holds_its_findings_and_prices():
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         selector = pickle.loads((DATA / "selector-v3.pickle").read_bytes())
+    assert selector.get_support(indices=True).tolist() == [0, 1]
+    assert selector.unseen_score_ == pytest.approx(0.6639794061506777)
+    assert selector.curve_["loss_error"].tolist() == pytest.approx(
+        [0.0438064479282234, 0.026832344067083534, 0.0]
+    )
+    assert selector.price_ == 6.0
+    assert selector.reselect(max_price=1).price_ == 1

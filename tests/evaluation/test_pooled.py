@@ -105,7 +105,7 @@ def test_each_fold_may_have_a_subset_of_its_own():
     for part, subsets in ((results[::2], masks), (results[1::2], [MASK] * N)):
         expected = metrics.r2_score(TARGET, predicted_with(subsets))
         assert np.mean([result.score for result in part]) == pytest.approx(expected)
-        for result, mask in zip(part, subsets, strict=True):
+        for result in part:
             assert result.row_scores.sum() == pytest.approx(result.score)
 
 

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
 
 from skl_sls import SLS4CFFSelector
+from skl_sls.evaluation import make_problem
+from skl_sls.strategy import thinned
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(30_000, 20))
@@ -78,3 +81,12 @@ def test_time_for_a_few_cross_validations_keeps_all_rows_and_folds(timed):
     assert seconds <= 30
     assert selector.front_["spread"].gt(0).all()
     assert selector.all_features_score_ == pytest.approx(cross_val_score(Ridge(), X, y).mean())
+
+
+def test_a_sample_keeps_every_fold_and_the_balance_of_the_classes():
+    rare = np.arange(len(X)) % 100 == 0
+    few = thinned(make_problem(GaussianNB(), X, rare, cv=5), 2000, 0)
+    assert len(few.folds) == 5
+    for train, test in few.folds:
+        assert len(train) < 2000
+        assert few.y[test].mean() == pytest.approx(0.01, rel=0.3)

@@ -84,10 +84,10 @@ def test_text_and_dates_behind_a_pipeline(rng, X):
     good, days = rng.random(N) < 0.5, rng.integers(0, 3000, N)
     X["b"] = [f"{'good' if one else 'poor'} item {row}" for row, one in enumerate(good)]
     X["c"] = pd.Timestamp("2000-01-01") + pd.to_timedelta(days, unit="D")
-    weekday = FunctionTransformer(lambda frame: frame["c"].dt.dayofweek.to_frame())
+    weekday = FunctionTransformer(lambda frame: frame["c"].dt.day_of_week.to_frame())
     steps = (CountVectorizer(min_df=5), "b"), (weekday, ["c"])
     model = make_pipeline(make_column_transformer(*steps, remainder="passthrough"), TREE)
-    assert kept(model, X, 1.0 * good + (X["c"].dt.dayofweek > 3), max_features=2) == "bc"
+    assert kept(model, X, 1.0 * good + (X["c"].dt.day_of_week > 3), max_features=2) == "bc"
 
 
 def test_many_classes(X):

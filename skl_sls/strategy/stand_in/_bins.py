@@ -77,6 +77,6 @@ def _views(column: pd.Series) -> list[Codes]:
         spaced = any(" " in text for text in texts)
         return [values.astype(np.int32), *(words.astype(np.uint8).T.toarray() if spaced else ())]
     if column.dtype.kind == "M":  # A Pipeline may take the seasons from it.
-        seasons = (column.dt.month, column.dt.dayofweek, column.dt.hour)
+        seasons = (column.dt.month, column.dt.day_of_week, column.dt.hour)
         return [binned(values), *(binned(as_floats(season)) for season in seasons)]
     return [binned(values)]

@@ -122,3 +122,12 @@ def test_data_is_sent_once_and_a_dying_worker_changes_nothing(client, tmp_path):
     assert len(arrivals) == 2
     plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
     assert "skl-sls" not in str(plugins)
+
+
+def test_rankings_and_walks_on_the_cluster_give_the_local_result(client):
+    search = SLS4CFFSelector(DecisionTreeClassifier(), cv=2, max_features=2, random_state=0)
+    curve, support = search.fit(X, y).curve_, search.support_.tolist()
+    with parallel_config(backend="dask"):
+        search.set_params(n_jobs=2).fit(X, y)
+    assert_frame_equal(search.curve_, curve)
+    assert search.support_.tolist() == support
