@@ -77,7 +77,8 @@ def test_a_category_is_kept_and_an_identifier_in_the_targets_order_is_not(rng, X
     codes = rng.integers(0, levels, N)
     y = 2 * (codes % 2) + X["a"]
     table = X.assign(c=pd.Categorical(codes), d=pd.Categorical(y.rank().astype(int)))
-    assert kept(BOOSTER, table, y, max_features=2) == "ac"
+    model = LGBMRegressor(min_data_per_group=5, cat_smooth=1, **SMALL)
+    assert kept(model, table, y, max_features=2) == "ac"
 
 
 def test_text_and_dates_behind_a_pipeline(rng, X):
