@@ -67,13 +67,12 @@ def test_a_round_of_single_folds_runs_on_the_workers(client):
 
     tree = DecisionTreeClassifier(random_state=0)
     problem = make_problem(tree, X, y, cv=5, scoring=on_a_worker)
-    requests = [Request(np.arange(13) >= fold, fold, importances=True) for fold in range(5)]
+    requests = [Request(np.arange(13) >= fold, fold) for fold in range(5)]
     with parallel_config(backend="dask"), GenericEvaluator(problem) as evaluator:
         results = list(evaluator.score_each(requests))
     for fold, result in enumerate(results):
-        real = cross_validate(tree, X[:, fold:], y, cv=5, return_estimator=True)
+        real = cross_validate(tree, X[:, fold:], y, cv=5)
         assert result.score == real["test_score"][fold]
-        assert result.importances == pytest.approx(real["estimator"][fold].feature_importances_)
 
 
 def test_a_stuck_fit_times_out_and_spares_its_worker(client):
@@ -123,3 +122,12 @@ def test_data_is_sent_once_and_a_dying_worker_changes_nothing(client, tmp_path):
     assert len(arrivals) == 2
     plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
     assert "skl-sls" not in str(plugins)
+
+
+def test_rankings_and_walks_on_the_cluster_give_the_local_result(client):
+    search = SLS4CFFSelector(DecisionTreeClassifier(), cv=2, max_features=2, random_state=0)
+    curve, support = search.fit(X, y).curve_, search.support_.tolist()
+    with parallel_config(backend="dask"):
+        search.set_params(n_jobs=2).fit(X, y)
+    assert_frame_equal(search.curve_, curve)
+    assert search.support_.tolist() == support
