@@ -3,8 +3,9 @@
 from ._bits import BitEvaluator, open_evaluator
 from ._family import Unsupported
 from ._generic import GenericEvaluator
+from ._loss import loss_of
 from ._metric_name import metric_name
-from ._offsets import OFFSETS, call_with_offset, has_log_link, offset_key
+from ._offsets import OFFSETS, call_with_offset, offset_key
 from ._parts import N_PARTS, row_parts
 from ._pooled import refitting_evaluator
 from ._problem import (
@@ -58,8 +59,8 @@ __all__ = [
     "find_family",
     "given_folds",
     "group_params",
-    "has_log_link",
     "is_stock",
+    "loss_of",
     "make_problem",
     "make_router",
     "metric_name",

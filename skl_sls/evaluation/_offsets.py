@@ -1,6 +1,5 @@
 """Predictions with the offset that a model's ``fit`` takes and its ``predict`` would leave out."""
 
-import re
 from collections.abc import Callable
 from copy import copy
 from functools import partial
@@ -22,6 +21,8 @@ from ._small_folds import own_scorer
 
 #: What LightGBM, XGBoost, CatBoost and generalised linear models call it.
 OFFSETS = ("init_score", "base_margin", "baseline", "offset")
+#: Options that ask for something other than a prediction, such as the score before the link.
+_RAW_OUTPUT = ("raw_score", "output_margin", "prediction_type", "pred_leaf", "pred_contrib")
 _METHODS = ("predict", "predict_proba", "decision_function")
 
 #: From raw scores to predictions, by the name that LightGBM stores for an objective.
@@ -87,13 +88,6 @@ def check_offset(estimator: Any, key: str, offset: Any, *, own_score: bool) -> N
         raise ValueError(f"{kind}.score would leave out {key}. Pass a scoring function.")
 
 
-def has_log_link(estimator: Any) -> bool:
-    """Tell whether a regressor's settings name a loss whose offset is a logarithm."""
-    model = _nest(estimator)[-1]
-    losses = (v for k, v in model.get_params().items() if re.search("obj|loss|family|app", k))
-    return bool(re.search("poisson|gamma|tweedie", repr([type(model), *losses]), re.IGNORECASE))
-
-
 def with_offset(model: Any, offset: Any) -> Any:
     """Return a view of a fitted model that predicts for the rows which have this offset."""
     if isinstance(model, Pipeline):
@@ -137,7 +131,7 @@ def _keyword(method: Any) -> str | None:
 
 
 class _WithOffset:
-    """Stands in for a fitted model. A call that has options of its own goes to it unchanged."""
+    """Stands in for a fitted model. A call that adds the offset itself goes to it unchanged."""
 
     def __init__(self, model: Any, offset: Floats) -> None:
         self._model, self._offset = model, offset
@@ -148,7 +142,10 @@ class _WithOffset:
             return found
 
         def method(X: Any, *arguments: Any, **options: Any) -> Any:
-            return found(X, *arguments, **options) if arguments or options else self._ask(name, X)
+            given = {key for key, value in options.items() if value is not False}
+            if arguments or given & {*OFFSETS, *_RAW_OUTPUT}:
+                return found(X, *arguments, **options)
+            return self._ask(name, X, options)
 
         method.__name__ = name
         return method
@@ -162,22 +159,22 @@ class _WithOffset:
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def _ask(self, name: str, X: Any) -> Any:
+    def _ask(self, name: str, X: Any, options: Params) -> Any:
         model, offset, method = self._model, self._offset, getattr(self._model, name)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         if n_rows != len(offset):
             raise ValueError(f"The offset is for {len(offset)} rows, but X has {n_rows}.")
         if library(model) == "lightgbm":
-            return _ask_lightgbm(model, name, X, offset)
+            return _ask_lightgbm(model, name, X, offset, options)
         if library(model) == "catboost":
-            return method(_catboost_pool(model, X, offset))
+            return method(_catboost_pool(model, X, offset), **options)
         if keyword := _keyword(method):
-            return method(X, **{keyword: offset})
+            return method(X, **options, **{keyword: offset})
         raise TypeError(f"{type(model).__name__}.{name} takes no offset.")
 
 
-def _ask_lightgbm(model: Any, method: str, X: Any, offset: Floats) -> Any:
-    raw = model.predict(X, raw_score=True)
+def _ask_lightgbm(model: Any, method: str, X: Any, offset: Floats, given: Params) -> Any:
+    raw = model.predict(X, **{**given, "raw_score": True})
     raw = raw + offset.reshape(raw.shape)
     if method == "decision_function":
         return raw

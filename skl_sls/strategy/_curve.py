@@ -10,8 +10,11 @@ import numpy as np
 from .._types import Mask
 from ..evaluation import Evaluator, FoldResult, Request
 from ..search import Failure, Space
-from ._errors import Estimate, ScoreError
+from ._errors import TIE, Estimate, ScoreError
 from ._propose import Limit
+
+#: So many paired standard errors are no chance.
+_FAR = 3
 
 
 class Point(NamedTuple):
@@ -78,8 +81,23 @@ class Curve:
         if len(masks) < len(self.whole.masks) and not point.failure:
             best = max(filter(self.is_complete, others), key=lambda one: one.score)
             change = point.estimate - self.errors(best.results[: len(masks)])
+            # So few folds show no error, which leaves a metric without one unless its rows do.
+            change = replace(change, by_fold=np.nan * change.by_fold)
             point = point._replace(estimate=best.estimate + change)
         return replace(self, points=(*others, point))
+
+    def checked(self, point: Point, mask: Mask, evaluator: Evaluator) -> "Curve":
+        """Return the curve with the scores of ``mask`` at a point, if those are clearly lower.
+
+        The proposal from all rows may differ from every fold's. Its own scores are optimistic, so
+        if even they fall short, the point does not stand for it.
+        """
+        results = score_folds(evaluator, [mask] * len(point.masks))
+        own = point._replace(estimate=self.errors(results), results=results)
+        shortfall = point.estimate - own.estimate
+        if own.failure or not shortfall.score > _FAR * shortfall.error + TIE * abs(point.score):
+            return self
+        return replace(self, points=tuple(own if one is point else one for one in self.points))
 
 
 def make_point(

@@ -93,7 +93,8 @@ class Explorer:
             evals = min(evals, affordable * evals / _EVALS)
         evals *= _LONGEST if self.thorough else 1
         if isinstance(job.settings.max_evals, int):
-            evals = min(evals, _BOUGHT * (job.settings.max_evals - 1))
+            bought = 1 if preset.walks_itself else _BOUGHT
+            evals = min(evals, bought * (job.settings.max_evals - 1))
         return Limit(size, price, int(evals) * (0 < size < space.n_bits or priced))
 
     def scored(self, curve: Curve, limit: Limit, *, sketch: bool = False) -> Curve:

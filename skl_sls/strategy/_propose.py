@@ -32,7 +32,7 @@ from ._job import Job, Services
 from ._rows import common_rows, on_rows
 from .stand_in import Ranking, Source
 
-#: It ends after this many steps that meet only known subsets.
+#: A walk ends after this many steps that meet only known subsets.
 _IDLE_STEPS = 100
 _INNER_FOLDS = 4
 #: Up to this size a swap changes a subset enough for held-out rows to tell.
@@ -171,7 +171,7 @@ class Proposer:
         count = max((one.supported or [len(places)])[-1] for one in rankings)
         most = max(_POOL * len(rankings), 2 * size)
         # The stand-in cannot tell which of the others might suit the model itself.
-        count = 2 * most if self._job.preset.walks_itself else min(count, most)
+        count = 2 * most if self._job.preset.solved else min(count, most)
         return places.argsort(kind="stable")[: max(count, size)]
 
     def _task(self, number: int, limit: Limit) -> Callable[[], tuple[list[int], str]]:

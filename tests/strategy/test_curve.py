@@ -109,7 +109,6 @@ def test_the_error_is_that_of_the_rows():
     assert error == pytest.approx(squares.std() / np.sqrt(2000), rel=0.25)
 
 
-@pytest.mark.xfail(reason="On a tall table the linear ranking keeps one column of noise.")
 def test_with_many_rows_a_weak_column_stays_and_noise_leaves():
     X, y = planted(50_000, 10, [1, 1, 0.2])
     sizes = []

@@ -41,7 +41,7 @@ def test_forward_and_backward_selection_are_those_of_a_plain_loop(penalty):
         gone.append(min(kept, key=lambda old: loss([one for one in kept if one != old])))
         kept.remove(gone[-1])
     ridge = RidgeStandIn(X, Y, np.arange(5), np.arange(5), np.ones(5))
-    assert ridge.forward(penalty, np.ones_like).tolist() == forward
+    assert ridge.forward(penalty, np.ones_like)[0].tolist() == forward
     assert ridge.backward(penalty, np.ones_like, np.arange(5)).tolist() == kept + gone[::-1]
 
 

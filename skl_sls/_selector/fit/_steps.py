@@ -133,9 +133,12 @@ def _choose(state: State, explorer: Explorer, fit: _Fit) -> Steps:
             yield (state := replace(state, curve=curve))
             if timing.curve_is_late():
                 break
-    if chosen := state.chosen:
-        strategy.check_no_column_is_needed(state.curve, chosen, fit.main)
-    proposer(state.limit)
+    while chosen := state.chosen:
+        curve = state.curve.checked(chosen, proposer(chosen.limit)[0].mask, fit.main)
+        if curve is state.curve:
+            strategy.check_no_column_is_needed(curve, chosen, fit.main)
+            break
+        state = replace(state, curve=curve)
     for point in filter(state.curve.allows, state.curve.points):
         if not timing.curve_is_late():
             proposer(point.limit)

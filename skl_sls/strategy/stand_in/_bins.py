@@ -16,8 +16,8 @@ from ._boosting import BINS, PRIOR_ROWS, Bytes
 #: Bins as bytes, where 0 is a missing value; or a category's levels, as wider integers.
 Codes = NDArray[Any]
 
-#: The words of free text are hashed into this many flags.
-_WORDS = 64
+#: The words of free text are hashed into this many counts.
+_WORDS = 256
 
 
 class Bins:
@@ -73,10 +73,11 @@ def _views(column: pd.Series) -> list[Codes]:
     if kind == "unordered" and values.max() >= BINS:
         # Mostly distinct cells: an identifier, or text that a Pipeline may split into words.
         texts = [str(cell) for cell in column]
-        words = HashingVectorizer(n_features=_WORDS, binary=True, norm=None).transform(texts)
-        spaced = any(" " in text for text in texts)
-        return [values.astype(np.int32), *(words.astype(np.uint8).T.toarray() if spaced else ())]
+        if not any(" " in text for text in texts):
+            return [values.astype(np.int32)]
+        words = HashingVectorizer(n_features=_WORDS, alternate_sign=False, norm=None)
+        return [values.astype(np.int32), *map(binned, words.transform(texts).T.toarray())]
     if column.dtype.kind == "M":  # A Pipeline may take the seasons from it.
-        seasons = (column.dt.month, column.dt.day_of_week, column.dt.hour)
+        seasons = (column.dt.month, column.dt.day, column.dt.day_of_week, column.dt.hour)
         return [binned(values), *(binned(as_floats(season)) for season in seasons)]
     return [binned(values)]

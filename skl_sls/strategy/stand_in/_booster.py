@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit, ndtri
 
-from ..._types import Floats, Fold, Indices, Mask, Singles
+from ..._types import Floats, Fold, Indices, Mask
 from ...search import Prices, lead, mask_of
 from ._bins import Codes, by_effect
 from ._boosting import LANES, Bytes, Rows, Trees, boost
-from ._protocol import Ranking, discounts
+from ._protocol import Ranking, columns_of, discounts
 from ._sample import Sample
+from ._target import Target
 
 #: Among many columns, those that matter only together show through splits by chance. That takes
 #: deep and even splits, and no least gain.
@@ -34,16 +34,6 @@ _MEMORY = 0.4
 _DISCOVERY_RATE = 0.25
 #: From this many standard errors, the support is beyond doubt.
 _CERTAIN = 2.5
-
-
-class Target(NamedTuple):
-    """The outputs as rows of numbers, or of zeros and ones if they are ``binary``."""
-
-    values: Singles
-    binary: bool
-    #: What each row's prediction starts from: one row for all outputs, or one for each.
-    offsets: Floats
-    weights: Floats
 
 
 @dataclass(frozen=True)
@@ -83,7 +73,7 @@ class Booster:
         held_out = gains[1:, head].sum(axis=0) + np.where(is_likely, 0, evidence[head])
         order[:size] = head[np.lexsort((-held_out, ~is_likely))]
 
-        # Among bits that are known to help, it is the less noisy, and both gains count.
+        # Among bits that are known to help, training gain counts too, being less noisy.
         size, merits = n_certain, np.zeros(n_bits)
         while size > 1:
             merits, head = gains.sum(axis=0) + _MEMORY * merits, order[:size]
@@ -141,19 +131,19 @@ class Booster:
         return gains[:, :-1] * factors
 
     def _columns(self, bits: Indices) -> Indices:
-        return np.flatnonzero(np.append(mask_of(bits, len(self.order)), True)[self.bits])
+        return columns_of(mask_of(bits, len(self.order)), self.bits)
 
     def _scaled(self, trees: Trees) -> Trees:
-        n_outputs, n_rows = self.target.values.shape
+        n_rows, n_outputs = self.target.values.shape
         more = (max(n_rows / _USUAL_ROWS, 1) * n_outputs) ** 0.25
         return trees._replace(n_trees=round(trees.n_trees * more))
 
     def _rows(self, columns: Indices, fold: Fold, rng: np.random.Generator) -> Rows:
         rows, target, train = np.concatenate(fold), self.target, slice(len(fold[0]))
-        y, weights = target.values.take(rows, axis=1), target.weights[rows]
+        y, weights = np.ascontiguousarray(target.values[rows].T, np.float32), target.weights[rows]
         parts, is_test = self.sample.parts[rows], np.arange(len(rows)) >= train.stop
         means = (y[:, train] @ weights[train] / weights[train].sum())[:, None]
-        offsets = target.offsets[:, rows]
+        offsets = target.offsets[rows].T
         start = logit(means.clip(1e-6, 1 - 1e-6)) if target.binary else means
         start = start + offsets - offsets[:, train].mean(axis=1, keepdims=True)
         table = self.table[columns].take(rows, axis=1)
@@ -167,7 +157,7 @@ class Booster:
 
 
 def _score(folds: list[Rows], bits: Indices, trees: Trees, seed: int, mask: Mask) -> float:
-    columns, total = np.flatnonzero(np.append(mask, True)[bits]), 0.0
+    columns, total = columns_of(mask, bits), 0.0
     rng = np.random.default_rng(seed)  # All subsets get the same draws.
     for rows in folds:
         raw = rows.start

@@ -26,7 +26,7 @@ _CELLS = LANES * BINS
 #: A gradient and a hessian share one 64-bit integer, so that one addition counts a row. Each is
 #: scaled so that its sum over all rows is within this.
 _RANGE = 2.0**30
-#: A mean is shrunk as if it had this many more rows, and a leaf holds at least half as many.
+#: A mean is shrunk as if it had this many more rows, and a leaf holds at least a fifth as many.
 PRIOR_ROWS = 20
 _TINY = 1e-20
 _u, _f = np.uint64, np.float32
@@ -82,7 +82,7 @@ def boost(
     blocks = np.sort(blocks[:, : trees.max_columns and trees.max_columns // LANES], axis=1)
     prior = min(PRIOR_ROWS, n_train / 5)
     ridge = prior / 20 if rows.binary else prior  # About a row's hessian, once the fit is good.
-    settings = map(_f, (trees.rate, ridge, prior / 2, trees.luck, trees.balance))
+    settings = map(_f, (trees.rate, ridge, prior / 5, trees.luck, trees.balance))
     # The work space is made here, since that would take much of the kernel's time to compile.
     merits = np.empty(_CELLS, np.float32)
     data = X.reshape(-1), padded, rows.y, raw, rows.weights, rows.parts, blocks, mixes

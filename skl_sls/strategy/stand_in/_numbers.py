@@ -6,16 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.utils import gen_batches
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from ..._data import as_numeric
 from ..._types import Floats, Indices, Singles
 
-#: Beyond this many, classes share outputs.
-_MAX_CLASSES = 100
 _CHUNK_CELLS = 2**20
 
 
@@ -25,7 +21,7 @@ class Numbers:
 
     #: Finite floats, dense or CSC.
     X: Any
-    #: From `outputs_of`.
+    #: A column for each output.
     outputs: Floats
     #: They have a mean of 1.
     weights: Floats
@@ -76,21 +72,6 @@ class Numbers:
         n_rows, n_columns = self.X.shape
         chunks = gen_batches(n_columns, max(_CHUNK_CELLS // n_rows, 16))
         return np.concatenate([function(chunk) for chunk in chunks]).astype(float)
-
-
-def outputs_of(y: Any, *, classes: bool) -> Floats:
-    """Return a column for each output of a target, or field of a structured one, or class."""
-    y = np.asarray(_dense(y))
-    columns = [y[name] for name in y.dtype.names] if y.dtype.names else y.reshape(len(y), -1).T
-    outputs = []
-    for column in columns:
-        if classes or column.dtype.kind in "US":
-            codes = pd.factorize(column, sort=True, use_na_sentinel=False)[0] % _MAX_CLASSES
-            # Of two classes, the second says all.
-            outputs.append(codes[:, None] == np.arange(codes.max() == 1, codes.max() + 1))
-        else:
-            outputs.append(as_numeric(column[:, None]))
-    return np.hstack(outputs, dtype=float)
 
 
 def _dense(X: Any) -> Any:

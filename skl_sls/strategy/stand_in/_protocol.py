@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from ..._types import Floats, Indices, Mask
 from ...search import Prices
 
@@ -27,6 +29,11 @@ class StandIn(Protocol):
 
     def scorer(self, pool: Indices) -> Callable[[Mask], float]:
         """Return a function that scores subsets of ``pool``, and that can be pickled."""
+
+
+def columns_of(mask: Mask, bits: Indices) -> Indices:
+    """Return the columns of a subset. ``bits`` has each column's bit, or -1 if it is included."""
+    return np.flatnonzero(np.append(mask, True)[bits])
 
 
 def handling(prices: Prices | None, n_bits: int) -> float:

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.special import chdtri
 
 from ..._types import Floats, Indices, Mask, Singles
 from ...search import Prices, lead, mask_of
-from ._protocol import Ranking, discounts
+from ._protocol import Ranking, columns_of, discounts
 
 #: Gives, for a set of bits, a factor on each bit's merit: less for a dear or a doubtful one.
 Discount = Callable[[Mask], Floats]
@@ -16,6 +17,8 @@ Discount = Callable[[Mask], Floats]
 #: The penalty, as a share of the rows. It grows with the columns for each row, where forward
 #: selection would soon fit noise: a heavier one spreads the choice over correlated columns.
 _PENALTY = 0.005
+#: The false discovery rate among the likely bits, and the chance of any among the certain ones.
+_LIKELY, _CERTAIN = 0.2, 0.05
 #: Later columns are ranked all at once, by what they would add to these.
 _MAX_STEPS = 256
 
@@ -49,14 +52,14 @@ class Ridge:
         def discount(mask: Mask) -> Floats:
             return self._trust * discounts(prices, mask)
 
-        first = self.forward(self._penalty, discount)
+        first, gains = self.forward(self._penalty, discount)
         if self._keeps_most:
             first = self.backward(self._penalty, discount, first)
-        return Ranking(lead(self._order, first), [])
+        return Ranking(lead(self._order, first), self._supported(gains))
 
     def scorer(self, pool: Indices) -> Callable[[Mask], float]:
         """Return a function that gives how much of the target a subset explains."""
-        columns = np.flatnonzero(np.append(mask_of(pool, self._n_bits), True)[self._bits])
+        columns = columns_of(mask_of(pool, self._n_bits), self._bits)
         gram = self._gram[np.ix_(columns, columns)] + self._penalty * self._n_rows * np.eye(
             len(columns)
         )
@@ -65,13 +68,16 @@ class Ridge:
         gram[np.diag_indices_from(gram)] /= trust
         return partial(_explained, gram, self._products[columns], self._bits[columns])
 
-    def forward(self, penalty: float, discount: Discount) -> Indices:
-        """Return the bits in the order in which they lower the penalised error most."""
+    def forward(self, penalty: float, discount: Discount) -> tuple[Indices, Floats]:
+        """Return the bits in the order in which they lower the penalised error most.
+
+        With them come the steps' trusted gains, in units of the variance that is left.
+        """
         bits, ridge = self._bits, penalty * self._n_rows
         diagonal, products, left = self._gram.diagonal() + ridge, self._products.copy(), self._total
         factor = np.empty_like(self._gram)  # The rows of a Cholesky factor.
         chosen, order, count = np.zeros(self._n_bits, dtype=bool), list[int](), 0
-        open_bits, bit = np.unique(bits[bits >= 0]), -1
+        open_bits, bit, steps = np.unique(bits[bits >= 0]), -1, list[float]()
         while True:
             for column in np.flatnonzero(bits == bit):
                 root = np.sqrt(diagonal[column])
@@ -81,20 +87,37 @@ class Ridge:
                 diagonal = np.maximum(diagonal - row**2, ridge)
                 factor[count], count, left = row, count + 1, left - effect @ effect
             gains = np.einsum("ij,ij->i", products, products) / diagonal
-            merits = self._by_bit(gains, bits, left * (1 - ridge / diagonal)) * discount(chosen)
-            if count >= min(_MAX_STEPS, self._n_rows // 2) or len(open_bits) <= 1:
+            gains = self._by_bit(gains, bits, left * (1 - ridge / diagonal))
+            merits = gains * discount(chosen)
+            if count >= min(_MAX_STEPS, self._n_rows // 2) or not len(open_bits):
                 rest = open_bits[np.argsort(-merits[open_bits], kind="stable")]
-                return np.append(order, rest).astype(np.intp)
+                return np.append(order, rest).astype(np.intp), np.array(steps)
             bit = open_bits[merits[open_bits].argmax()]
             order.append(bit)
+            variance = max(left, 1e-12) / ((self._n_rows - count) * products.shape[1])
+            steps.append(gains[bit] * self._trust[bit] / variance)
             chosen[bit], open_bits = True, open_bits[open_bits != bit]
+
+    def _supported(self, gains: Floats) -> list[int]:
+        """Return after how many steps the gains are furthest above what chance would give.
+
+        A step's bar is that of Benjamini and Hochberg for a likely bit, and of Bonferroni for a
+        certain one. With more columns than rows, chance hides too much for any size to stand out.
+        """
+        if self._n_bits > self._n_rows:
+            return []
+        counts, n_outputs = [], self._products.shape[1]
+        for chances in _LIKELY * np.arange(1, len(gains) + 1), _CERTAIN:
+            excess = gains - chdtri(n_outputs, chances / self._n_bits)
+            counts.append(max(int(np.append(0, excess).cumsum().argmax()), 1))
+        return counts
 
     def backward(self, penalty: float, discount: Discount, order: Indices) -> Indices:
         """Return ``order`` sorted anew by dropping, in rounds, the bits that are missed least."""
         order, size, ridge = order.copy(), min(len(order), 2 * _MAX_STEPS), penalty * self._n_rows
         while size > 1:
             inside = mask_of(order[:size], self._n_bits)
-            columns = np.flatnonzero(np.append(inside, True)[self._bits])
+            columns = columns_of(inside, self._bits)
             identity, products = np.eye(len(columns)), self._products[columns]
             matrix = self._gram[np.ix_(columns, columns)] + ridge * identity
             inverse = cho_solve(cho_factor(matrix, check_finite=False), identity)
@@ -117,6 +140,6 @@ class Ridge:
 
 
 def _explained(gram: Floats, products: Floats, bits: Indices, mask: Mask) -> float:
-    columns = np.flatnonzero(np.append(mask, True)[bits])
+    columns = columns_of(mask, bits)
     products = products[columns]
     return float((products * np.linalg.solve(gram[columns][:, columns], products)).sum())

@@ -11,7 +11,7 @@ from ...evaluation import Problem
 from .._rows import classes_of, groups_of
 
 #: The rows are cut into this many parts, whose differences show an error.
-N_PARTS = 24
+_N_PARTS = 24
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,19 @@ class Sample:
     #: They have a mean of 1.
     weights: Floats
     parts: Indices
+    #: Runs of parts that no fold may cut through.
+    units: Indices
     #: Whether the user's folds train on the past alone.
     forward: bool
 
     def folds(self, count: int, shift: int = 0) -> list[Fold]:
-        """Return training and test positions. Another ``shift`` cuts the parts elsewhere."""
-        n_parts = self.parts.max() + 1
+        """Return training and test positions. Another ``shift`` cuts the units elsewhere."""
+        n_units = self.units.max() + 1
         if self.forward:
-            block = self.parts * (count + 1) // n_parts
+            block = self.units * (count + 1) // n_units
             masks = [(block < b, block == b) for b in range(1, count + 1)]
         else:
-            block = (self.parts + shift) % n_parts * count // n_parts
+            block = (self.units + shift) % n_units * count // n_units
             masks = [(block != b, block == b) for b in range(count)]
         return [(np.flatnonzero(a), np.flatnonzero(b)) for a, b in masks if a.any() and b.any()]
 
@@ -51,19 +53,25 @@ class Sampler:
         by_class = self._classes.argsort(kind="stable")
         falls = (np.diff(fold_of[by_class]) < 0) & (np.diff(self._classes[by_class]) == 0)
         self._places: Any = np.arange(n_rows)
+        self._fold_of = np.zeros(n_rows, dtype=np.intp)
         if falls.any() and not self._forward:
-            # Shuffled or given folds. Many small ones would only bring the rows' order back.
-            shuffled = np.random.default_rng(seed).permutation(n_rows)
-            self._places = fold_of * n_rows * (len(folds) <= N_PARTS) + shuffled
+            self._places = np.random.default_rng(seed).permutation(n_rows)
+            # The folds may stand for groups that we are not told of, so they stay whole too.
+            self._fold_of = fold_of if len(folds) <= _N_PARTS else self._fold_of
 
     def __call__(self, rows: Indices) -> Sample:
         weights = np.ones(len(rows)) if self._weights is None else self._weights[rows]
-        places = pd.Series(self._places[rows])
+        places, units = pd.Series(self._places[rows]), np.zeros(len(rows), dtype=np.intp)
         if self._groups is not None and np.ptp(self._groups[rows]):
             firsts = places.groupby(self._groups[rows]).transform("min").rank(method="dense")
             shares = (firsts - 0.5) / firsts.max()
         else:
-            classes = places.groupby(self._classes[rows] * (not self._forward))
+            units = np.unique(self._fold_of[rows], return_inverse=True)[1]
+            classes = places.groupby([units, self._classes[rows] * (not self._forward)])
             shares = (classes.rank() - 0.5) / classes.transform("size")
-        parts = np.unique((shares.to_numpy() * N_PARTS).astype(int), return_inverse=True)[1]
-        return Sample(rows, weights / weights.mean(), parts, self._forward)
+        each = max(_N_PARTS // (units.max() + 1), 1)
+        parts = np.unique(
+            units * each + (shares.to_numpy() * each).astype(int), return_inverse=True
+        )[1]
+        units = units if units.any() else parts
+        return Sample(rows, weights / weights.mean(), parts, units, self._forward)

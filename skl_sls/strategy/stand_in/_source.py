@@ -7,20 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import logit, softmax
-from sklearn.base import is_classifier
 
 from ..._data import as_numeric, column_kind, each_column, plain_numbers, take_columns, take_rows
 from ..._process import no_warnings
 from ..._types import Floats, Indices
-from ...evaluation import has_log_link, model_input, model_target, offsets_of
+from ...evaluation import model_input
 from ...search import Prices, mask_of
 from .._job import Job
 from .._rows import classes_of, groups_of, sample_rows, weights_of
-from ._numbers import Numbers, outputs_of, standardised
+from ._numbers import Numbers, standardised
 from ._protocol import Ranking, StandIn, discounts
 from ._ridge import Ridge
 from ._sample import Sample, Sampler
+from ._target import target_of
 
 #: A stand-in gets this many columns at most: the best of those that are tried one at a time.
 _MAX_COLUMNS = 1024
@@ -48,7 +47,7 @@ class Source:
     def sample(self, rows: Indices) -> Sample:
         """Return those of ``rows`` that are looked at."""
         inside = self.pool[mask_of(rows, self._problem.X.shape[0])[self.pool]]
-        # A training set that is too small for the pool to touch must still be ranked somehow.
+        # A training set that the pool misses gets a single row, from which nothing can be learnt.
         return self._sampler(inside if inside.size else self.pool[:1])
 
     def stand_in(self, sample: Sample) -> StandIn:
@@ -67,12 +66,8 @@ class Source:
 
     def _ridge(self, sample: Sample) -> StandIn:
         problem, space, rows = self._problem, self._job.space, sample.rows
-        if found := model_input(problem, rows, self._columns):
-            X, sources = found
-            outputs = self._outputs(model_target(problem, rows))
-            numbers = Numbers(X.tocsc() if sparse.issparse(X) else X, outputs, sample.weights)
-        else:
-            numbers, sources = self._numbers(sample), self._columns
+        X, sources = model_input(problem, rows, self._columns) or (None, self._columns)
+        numbers = self._numbers(sample, X)
         marginal, groups = numbers.marginal(), groups_of(problem)
         trust = np.ones(len(sources)) if groups is None else numbers.trust(groups[rows])
         merits = self._by_bit(marginal * trust, sources)
@@ -84,7 +79,7 @@ class Source:
         return Ridge(*data, order, trust, keeps_most=2 * space.min_weight > space.n_bits)
 
     def _booster(self, sample: Sample) -> StandIn:
-        from ._booster import Booster, Target  # It loads numba.
+        from ._booster import Booster  # It loads numba.
 
         job, columns = self._job, self._columns
         order = np.arange(job.space.n_bits)
@@ -99,29 +94,11 @@ class Source:
         table = np.array([codes for _, codes in views], np.uint8).reshape(-1, len(positions))
         levels = {row: codes for row, (_, codes) in enumerate(views) if codes.dtype != np.uint8}
         bits = self._bits(np.array([column for column, _ in views], dtype=np.intp))
-        target = Target(*self._target(sample))
+        target = target_of(job.problem, sample)
+        values: Any = target.values
+        values = values if target.binary else standardised(values, target.weights, rooted=False)
+        target = target._replace(values=values.astype(np.float32))
         return Booster(table, levels, bits, order, target, sample, job.seed, job.preset.solved)
-
-    def _target(self, sample: Sample) -> tuple[Any, bool, Floats, Floats]:
-        """Return the fields of a booster's target. A number's offset is taken out of it."""
-        problem, weights = self._problem, sample.weights
-        y, binary = (
-            self._outputs(take_rows(problem.y, sample.rows)),
-            is_classifier(problem.estimator),
-        )
-        given = offsets_of(problem)
-        offsets = np.zeros((len(y), 1)) if given is None else given[sample.rows].reshape(len(y), -1)
-        if binary and offsets.shape[1] > 1:  # Each class stands against all the others.
-            offsets = logit(softmax(offsets, axis=1).clip(1e-6, 1 - 1e-6))[:, -y.shape[1] :]
-        elif not binary:
-            if given is not None and has_log_link(problem.estimator):
-                # Rates that are weighted by their exposure give the means of a Poisson model.
-                exposure = np.exp(offsets - offsets.max())
-                y, weights = y / exposure, weights * exposure[:, 0] / exposure.mean()
-            else:
-                y = y - offsets
-            y, offsets = standardised(y, weights, rooted=False).astype(float), 0 * offsets
-        return np.ascontiguousarray(y.T, np.float32), binary, offsets.T, weights
 
     @cached_property
     def _table(self) -> Any:
@@ -146,13 +123,14 @@ class Source:
             return False
         return pd.Series(map(column_kind, each_column(self._table))).eq("unordered").to_numpy()
 
-    def _numbers(self, sample: Sample) -> Numbers:
-        X, y = self._numeric[self.pool.searchsorted(sample.rows)], self._problem.y
-        outputs = np.zeros(0) if y is None else self._outputs(take_rows(y, sample.rows))
-        return Numbers(X.tocsc() if sparse.issparse(X) else X, outputs, sample.weights)
-
-    def _outputs(self, y: Any) -> Floats:
-        return outputs_of(y, classes=is_classifier(self._problem.estimator))
+    def _numbers(self, sample: Sample, X: Any = None) -> Numbers:
+        """Return the sample's target with ``X``, or else with its own columns as numbers."""
+        X = self._numeric[self.pool.searchsorted(sample.rows)] if X is None else X
+        X = X.tocsc() if sparse.issparse(X) else X
+        if self._problem.y is None:
+            return Numbers(X, np.zeros(0), sample.weights)
+        target = target_of(self._problem, sample)
+        return Numbers(X, target.values, target.weights)
 
     def _bits(self, columns: Indices) -> Indices:
         return self._job.features.bit_of[columns].clip(-1)
