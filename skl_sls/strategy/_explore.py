@@ -18,6 +18,8 @@ _EVALS, _FEW_EVALS = 100, 30
 #: A budget for the estimator buys this many times as many subsets from a stand-in, up to this many
 #: times the default. More search mostly fits noise.
 _BOUGHT, _LONGEST = 10, 4
+#: A model's own evaluator gets fewer, since it may have to refit the model.
+_OWN_COST = 3
 #: So many doubtful features may all be chance, and the estimator decides. Of more, most are real.
 _BY_CHANCE = 2
 #: Each price on the curve is this share of the one before, and there are at most so many.
@@ -37,6 +39,7 @@ class Explorer:
     thorough: bool
     #: Whether one fold's test rows are enough to rule a size out.
     rows_abound: bool
+    patience: int | None = None
 
     def __call__(self, curve: Curve) -> Iterator[Curve]:
         """Yield the curve after each point, the most needed first."""
@@ -83,7 +86,7 @@ class Explorer:
         space, supported = job.space, (ranking.supported or [job.space.n_bits])[-1]
         priced = price < np.inf or not space.allows(mask_of(ranking.order[:size], space.n_bits))
         evals = 0.0
-        if size == space.max_weight < supported:
+        if binds := size == space.max_weight < supported:
             evals = _EVALS * min(1, SMALL / 2 / size)
         elif priced or (size <= SMALL and (preset.walks_itself or self.thorough)):
             evals = _FEW_EVALS
@@ -92,9 +95,13 @@ class Explorer:
             affordable = walk_evals(preset, size, rows, job.cells(size), job.share(size))
             evals = min(evals, affordable * evals / _EVALS)
         evals *= _LONGEST if self.thorough else 1
-        if isinstance(job.settings.max_evals, int):
-            bought = 1 if preset.walks_itself else _BOUGHT
-            evals = min(evals, bought * (job.settings.max_evals - 1))
+        budget = (
+            job.settings.max_evals if isinstance(job.settings.max_evals, int) else self.patience
+        )
+        if budget is not None:
+            # The sizes share what it buys, but one that a limit binds gets it all.
+            bought = (budget - 1) * _BOUGHT / (_OWN_COST if preset.walks_itself else 1)
+            evals = min(evals, bought if binds or priced else bought / SMALL)
         return Limit(size, price, int(evals) * (0 < size < space.n_bits or priced))
 
     def scored(self, curve: Curve, limit: Limit, *, sketch: bool = False) -> Curve:

@@ -71,7 +71,9 @@ def fit_steps(
             unthinned, steps, evaluators, stack, once=once, max_cells=timing.max_cells
         )
         evaluators.display.advance(PREPARATION / (6 if abound else 1))
-        explorer = Explorer(job, proposer, main, thorough=False, rows_abound=abound)
+        explorer = Explorer(
+            job, proposer, main, thorough=False, rows_abound=abound, patience=budget.patience
+        )
         state = State(job, main.name, steps, proposer, curve, explorer.first())
         if job.has_curve:
             state = yield from _choose(state, explorer, fit)

@@ -10,7 +10,7 @@ from scipy.special import logit, ndtri
 from ..._types import Floats, Fold, Indices, Mask
 from ...search import Prices, lead, mask_of
 from ._bins import Codes, by_effect
-from ._boosting import LANES, Bytes, Rows, Trees, boost
+from ._boosting import Bytes, Rows, Trees, boost
 from ._protocol import Ranking, columns_of, discounts
 from ._sample import Sample
 from ._target import Target
@@ -27,6 +27,8 @@ _SCORING = Trees(n_trees=12, rate=0.45, luck=0)
 _USUAL_ROWS = 2500
 #: The share of the columns that a round of elimination keeps.
 _KEPT = 0.5
+#: So few columns need no screening.
+_FEW = 16
 #: How much of a column's merit carries over to the next round, which evens out the noise.
 _MEMORY = 0.4
 #: The false discovery rate of the test for support. A useless column gains less than nothing on
@@ -103,16 +105,17 @@ class Booster:
         size = int(np.count_nonzero(np.unique(self.bits) >= 0))
         trees = _SCREENING._replace(rate=_SCREENING.rate * scale)
         merits, evidence = np.zeros(n_bits), np.zeros((1, n_bits))
-        while True:
+        while size > _FEW:
             gains = gains_of(head := order[:size], trees)
             merits, evidence = gains.sum(axis=0) + _MEMORY * merits, evidence + gains[1:]
             safe = _t_statistic(evidence[:, head]) > _CERTAIN * (1 - np.sqrt(scale))
             # Nothing speaks against a flag that columns of noise have kept out of every tree.
             unused = merits[head] == 0
             order[:size] = head[np.lexsort((-merits[head], ~unused, ~safe))]
-            enough = min(size, max(safe.sum() + min(unused.sum(), safe.sum()), 2 * LANES))
+            enough = min(size, max(safe.sum() + min(unused.sum(), safe.sum()), _FEW))
             if (size := int(size * _KEPT ** np.sqrt(scale))) <= enough:
                 return order, int(enough), evidence.sum(axis=0)
+        return order, size, merits
 
     def _gains(
         self, bits: Indices, trees: Trees, factors: Floats, rng: np.random.Generator
