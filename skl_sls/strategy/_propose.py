@@ -174,12 +174,14 @@ class Proposer:
         count = 2 * most if self._job.preset.solved else min(count, most)
         return places.argsort(kind="stable")[: max(count, size)]
 
-    def _task(self, number: int, limit: Limit) -> Callable[[], tuple[list[int], str]]:
+    def _task(self, number: int, limit: Limit) -> Callable[[], Any]:
         job, space, starts = self._job, self._space(limit), self._starts(number, limit)
         pool = self._pool(number, limit.size)
         proposals: Proposals = UniformProposals(space, mask_of(pool, space.n_bits))
         if not is_word(job.settings.neighborhood, "auto"):
             proposals, pool = UniformProposals(space), np.arange(space.n_bits)
+        if len(pool) == space.min_weight:  # There is nothing to swap.
+            return partial(tuple, (np.flatnonzero(starts[0]).tolist(), "start"))
         grown = None
         if job.preset.walks_itself and max(job.space.min_weight, 1) < limit.size <= SMALL:
             # Forward selection by the model passes over the near copies that a ranking keeps.

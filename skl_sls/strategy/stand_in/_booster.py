@@ -53,7 +53,7 @@ class Booster:
     sample: Sample
     seed: int
     #: Whether the user's model averages over its columns, as naive Bayes and neighbours do. It then
-    #: gains from columns that are too weak for a few rows to speak for them.
+    #: gains from columns too faint for few rows to show, of which those that do show are a sign.
     averages: bool = False
 
     def rank(self, prices: Prices | None) -> Ranking:
@@ -83,10 +83,11 @@ class Booster:
             if (size := int(_KEPT * size)) > 1:
                 gains = gains_of(order[:size], _RANKING)
         # With more columns than rows a few fit the rows, and others that help cannot show it.
-        spare, counts = np.sqrt(max(n_bits / n_rows, 1)), [n_likely, n_certain]
-        if self.averages and n_rows < _USUAL_ROWS:
-            spare, counts = max(spare, np.sqrt(_USUAL_ROWS / n_rows)), [n_likely]
-        return Ranking(order, [round(max(count, 1) * spare) for count in counts])
+        spare, counts = np.sqrt(max(n_bits / n_rows, 1)), np.maximum([n_likely, n_certain], 1)
+        if self.averages and spare < (more := np.sqrt(_USUAL_ROWS / n_rows)):
+            n_faint = n_likely - np.count_nonzero(support > 2 * _CERTAIN)
+            counts[0] += n_faint * (more / spare - 1)
+        return Ranking(order, np.round(counts * spare).astype(int).tolist())
 
     def scorer(self, pool: Indices) -> Callable[[Mask], float]:
         """Return a function that gives a subset's loss on held-out rows, negated."""
