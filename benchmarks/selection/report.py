@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.selection import cases, tables
+from benchmarks.selection import cases
 from benchmarks.selection.run import RESULTS, read
 
 NAMES = {
@@ -21,6 +21,7 @@ NAMES = {
     "rfecv": "RFECV",
     "shap_rfecv": "ShapRFECV",
     "boruta": "Boruta",
+    "powershap": "powershap",
     "gain": "Gain ranking",
     "catboost": "CatBoost's selection",
     "kbest": "SelectKBest",
@@ -30,7 +31,9 @@ NAMES = {
 }
 MODELS = {
     "lightgbm": "LightGBM",
+    "lightgbm-default": "LightGBM's defaults",
     "xgboost": "XGBoost",
+    "xgboost-default": "XGBoost's defaults",
     "catboost": "CatBoost",
     "forest": "Random forest",
     "hist": "HistGradientBoosting",
@@ -55,7 +58,10 @@ def against(results, model, method):
     """Return our results and a peer's, on the cases that both have."""
     size = method.partition("@")[2]
     ours = "ours" if not size else f"{'reselect' if model == 'linear' else 'ours'}@{size}"
-    mine, theirs = (results.loc[model].xs(name, level="method") for name in (ours, method))
+    rows = results.loc[model]
+    mine, theirs = (
+        rows[rows.index.isin([name], "method")].droplevel("method") for name in (ours, method)
+    )
     return mine.align(theirs, "inner", axis=0)
 
 
@@ -64,24 +70,41 @@ def lead(points):
     return f"{points.mean():+.2f} ± {points.sem():.2f} ({len(points)})" if len(points) > 1 else ""
 
 
+def figure(value, digits=2):
+    return "" if np.isnan(value) else f"{value:.{digits}f}"
+
+
 def comparison(results):
     pairs = results.index.droplevel(["table", "split"]).unique()
     for model, method in sorted(pairs, key=lambda pair: list(MODELS).index(pair[0])):
         name, _, size = method.partition("@")
-        if name not in NAMES or name == "ours":
-            continue
         ours, peer = against(results, model, method)
-        points = 100 * by_table(ours["score"] - peer["score"])
-        names = tables.SMALL_ASIDE if model in cases.SIMPLE else tables.ASIDE
-        aside, ratios = points.index.isin(names), (ours / peer)[ours.index.isin(names, "table")]
-        yield {
+        if name not in NAMES or name == "ours" or ours.empty:
+            continue
+        row = {
             "Model": MODELS[model],
             "Against": NAMES[name] + (f", {size} columns" if size else ""),
-            "Lead, set aside": lead(points[aside]),
-            "Lead, tuning": lead(points[~aside]),
-            "Columns": f"{geometric(ratios['columns']):.2f}",
-            "Time": f"{geometric(ratios['seconds']):.2f}".replace("nan", ""),
+            "Lead": lead(100 * by_table(ours["score"] - peer["score"])),
+            "Columns": figure(geometric(ours["columns"] / peer["columns"])),
+            "Time": figure(geometric(ours["seconds"] / peer["seconds"])),
         }
+        if ours["probes"].notna().any():
+            row["Probes, ours"], row["Probes, theirs"] = (
+                figure(by_table(one["probes"]).mean(), 1) for one in (ours, peer)
+            )
+        yield row
+
+
+def ablation(results):
+    """Yield what each kind of walk adds to the top of the ranking."""
+    for model in "lightgbm", "nb":
+        scores = 100 * results.loc[model]["score"].unstack("method")
+        for size in 3, 5, 10:
+            gains = (scores[f"{m}@{size}"] - scores[f"no_walk@{size}"] for m in ("climb", "walk"))
+            leads = dict(
+                zip(["Hill climbing", "SLS4CFF"], map(lead, map(by_table, gains)), strict=True)
+            )
+            yield {"Model": MODELS[model], "Columns": size} | leads
 
 
 def honesty(results):
@@ -105,30 +128,25 @@ def markdown(rows):
 
 
 def draw(results, path):
-    """Draw each method on the timed cases that all of a model's methods have."""
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    for ax, model in zip(figure.subplots(1, 2), ("lightgbm", "linear"), strict=True):
-        timed = results.loc[model].dropna(subset="seconds")
-        wide = timed.query("method in @NAMES")[["score", "columns", "seconds"]].unstack("method")
-        wide = wide.dropna()
-        for method in wide["score"]:
-            cvs, share = (
-                geometric(wide[k][method] / wide[k]["all"]) for k in ("seconds", "columns")
-            )
-            points = 100 * (wide["score"][method] - wide["score"]["all"]).mean()
-            ax.plot(cvs, points, "o", ms=8, color="C3" if method == "ours" else "C0")
-            label = f"{NAMES[method]}\n{share:.0%} of columns" if method != "all" else NAMES[method]
-            above = method in ("ours", "kbest")
-            options = {"textcoords": "offset points", "fontsize": 8}
-            options["ha"] = "right" if method == "ours" else "center"
-            options["va"] = "bottom" if above else "top"
-            ax.annotate(label, (cvs, points), (0, 7 if above else -7), **options)
-        title = "LightGBM" if model == "lightgbm" else "Linear models"
-        ax.set(xscale="log", title=f"{title}, {len(wide)} tables set aside")
-        ax.set(xlabel="Time, in cross-validations", ylabel="Held-out points over all columns")
-        ax.margins(0.25, 0.35)
-        ax.grid(alpha=0.3)
-    figure.savefig(path, dpi=100)
+    """Draw LightGBM's methods with probes: scores from all cases, and times from the timed ones."""
+    canvas = Figure(figsize=(7, 3.8), layout="constrained")
+    ax, wide = canvas.subplots(), results.loc["lightgbm"].unstack("method")
+    scores, seconds = wide["score"].dropna(), wide["seconds"].dropna()
+    for method in scores:
+        cvs = geometric(seconds[method] / seconds["all"])
+        points = 100 * by_table(scores[method] - scores["all"]).mean()
+        ax.plot(cvs, points, "o", ms=8, color="C3" if method == "ours" else "C0")
+        label = f"{NAMES[method]}\n{by_table(wide['probes'][method]).mean():.1f} probes kept"
+        above = method != "boruta"
+        options = {"textcoords": "offset points", "fontsize": 9, "ha": "center"}
+        options["va"] = "bottom" if above else "top"
+        ax.annotate(label, (cvs, points), (0, 7 if above else -7), **options)
+    ax.set(xscale="log", title=f"LightGBM on real tables with {cases.N_PROBES} useless columns")
+    ax.set(xlabel="Time, in cross-validations", ylabel="Held-out points over all columns")
+    ax.set_xticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
+    ax.margins(0.2, 0.35)
+    ax.grid(alpha=0.3)
+    canvas.savefig(path, dpi=100)
 
 
 if __name__ == "__main__":
@@ -137,6 +155,9 @@ if __name__ == "__main__":
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
     stored = read(args.results)
-    print(markdown(comparison(stored)), markdown(honesty(stored)), sep="\n\n")
+    has_probes = stored.index.get_level_values("table").str.endswith(cases.WITH_PROBES)
+    noisy, clean = stored[has_probes], stored[~has_probes]
+    parts = comparison(noisy), comparison(clean), ablation(clean), honesty(clean), honesty(noisy)
+    print(*map(markdown, parts), sep="\n\n")
     if args.plot:
-        draw(stored, args.plot)
+        draw(noisy, args.plot)

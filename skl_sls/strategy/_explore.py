@@ -48,8 +48,11 @@ class Explorer:
         for limit in curve.supported or [first]:
             yield (curve := self.scored(curve, limit))
         for size in reversed(ladder(self.proposer.largest(), first.size)[:-1]):
-            if self._is_dense or self._needs_more(curve):
-                yield (curve := self.scored(curve, self.limit(size)))
+            if self._is_spread_thin(curve):
+                curve = replace(curve, supported=(*curve.supported, self.limit(size)))
+            elif not (self._is_dense or self._needs_more(curve)):
+                continue
+            yield (curve := self.scored(curve, self.limit(size)))
         sizes = ladder(first.size, space.min_weight)[1:]
         if self._is_dense:
             sizes = sorted({*sizes, *range(space.min_weight, min(first.size, SMALL))})[::-1]
@@ -123,6 +126,17 @@ class Explorer:
         space, tolerance = self.job.space, self.job.settings.tolerance
         limited = space.max_weight < space.n_bits or space.prices or tolerance is not None
         return not (self._is_dense or limited or self.job.problem.pooled)
+
+    def _is_spread_thin(self, curve: Curve) -> bool:
+        """Tell whether features beyond the supported ones are likely to help too.
+
+        The signs are many doubtful features, and a higher score with all than with the supported.
+        """
+        counts = self.proposer.ranking().supported
+        if self.rows_abound or not counts or counts[0] - counts[-1] <= _BY_CHANCE:
+            return False
+        points = filter(None, map(curve.find, curve.supported))
+        return all(curve.whole.score > point.score for point in points)
 
     def _needs_more(self, curve: Curve) -> bool:
         """Tell whether all the features do better than what would be chosen of the others."""
