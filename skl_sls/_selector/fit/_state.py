@@ -97,7 +97,9 @@ class State:
                 mask.sum(), (point.score, point.estimate.error, loss.score, loss_error)
             )
             if job.space.allows(mask):
-                figures = self._unseen_score(point), worst_loss(point, curve)
+                figures = np.nan, np.nan  # A few of the folds are no ground for a promise.
+                if curve.is_complete(point):
+                    figures = self._unseen_score(point), worst_loss(point, curve)
                 by_subset.setdefault(np.packbits(mask).tobytes(), figures)
         folds = enumerate(own.masks if own and curve.is_complete(own) else ())
         fold_orders = [_first(mask, self.proposer.ranking(fold).order) for fold, mask in folds]
@@ -119,9 +121,7 @@ class State:
         return whole.masks[0] if point is whole else self.proposer.known(point.limit).mask
 
     def _unseen_score(self, point: Point) -> float:
-        """Return what to expect of that subset. A few of the folds are no ground for a figure."""
-        if not self.curve.is_complete(point):
-            return np.nan
+        """Return what to expect of that subset."""
         if point is self.chosen and point is not self.curve.whole:
             return point.score - optimism(self.curve, self.job.settings, self.job.seed)
         return point.score

@@ -43,7 +43,7 @@ class Ridge:
         self._gram, self._products = (X.T @ X).astype(float), (X.T @ target).astype(float)
         self._total, self._n_rows = float((target**2).sum()), len(X)
         self._bits, self._n_bits = bits, len(order)
-        self._penalty = _PENALTY * max(len(order) / len(X), 1)
+        self._penalty = _PENALTY * max(len(order) / len(X), 1) ** 2
         self._order, self._trust, self._keeps_most = order, trust, keeps_most
 
     def rank(self, prices: Prices | None) -> Ranking:
