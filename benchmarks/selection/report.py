@@ -110,6 +110,8 @@ def ablation(results):
 def honesty(results):
     for model in sorted(results.index.unique("model"), key=list(MODELS).index):
         ours, whole = against(results, model, "all")
+        if ours.empty:
+            continue
         points = 100 * by_table(ours["score"] - whole["score"])
         lost = points[points < -LOSS].sort_values()
         yield {

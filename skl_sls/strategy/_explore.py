@@ -22,6 +22,8 @@ _BOUGHT, _LONGEST = 10, 4
 _OWN_COST = 3
 #: So many doubtful features may all be chance, and the estimator decides. Of more, most are real.
 _BY_CHANCE = 2
+#: Beyond so many sizes above the supported one, it is mostly noise that joins.
+_THIN_STEPS = 2
 #: Each price on the curve is this share of the one before, and there are at most so many.
 _CHEAPER, _N_PRICES = 0.6, 7
 
@@ -136,7 +138,8 @@ class Explorer:
         if self.rows_abound or not counts or counts[0] - counts[-1] <= _BY_CHANCE:
             return False
         points = filter(None, map(curve.find, curve.supported))
-        return all(curve.whole.score > point.score for point in points)
+        behind = all(curve.whole.score > point.score for point in points)
+        return behind and len(curve.supported) <= _THIN_STEPS
 
     def _needs_more(self, curve: Curve) -> bool:
         """Tell whether all the features do better than what would be chosen of the others."""
