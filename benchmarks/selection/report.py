@@ -138,7 +138,8 @@ def draw(results, path):
         cvs = geometric(seconds[method] / seconds["all"])
         points = 100 * by_table(scores[method] - scores["all"]).mean()
         ax.plot(cvs, points, "o", ms=8, color="C3" if method == "ours" else "C0")
-        label = f"{NAMES[method]}\n{by_table(wide['probes'][method]).mean():.1f} probes kept"
+        probes = by_table(wide["probes"][method][scores.index]).mean()
+        label = f"{NAMES[method]}\n{probes:.1f} probes kept"
         above = method != "boruta"
         options = {"textcoords": "offset points", "fontsize": 9, "ha": "center"}
         options["va"] = "bottom" if above else "top"
