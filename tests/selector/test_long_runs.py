@@ -180,12 +180,16 @@ def test_an_unseeded_run_replays_without_a_single_evaluation(estimator, path, fi
     assert fits == []
 
 
-def test_a_larger_budget_continues_with_the_journals_seed_and_folds(path, fits):
-    cv = KFold(2, shuffle=True)
-    short = selector(cv=cv, checkpoint=path, max_evals=20).fit(X, y)
-    longer = selector(cv=cv, checkpoint=path, max_evals=40, random_state=None, n_jobs=1).fit(X, y)
-    assert longer.history_["seconds"][:10].equals(short.history_["seconds"][:10])
-    assert_same(longer, selector(cv=cv, max_evals=40).fit(X, y))
+@pytest.mark.parametrize("init", ["auto", [0, 1]])
+def test_a_larger_budget_continues_with_the_journals_seed_and_folds(path, fits, init):
+    options = {"cv": KFold(2, shuffle=True), "init": init}
+    short = selector(checkpoint=path, max_evals=20, **options).fit(X, y)
+    longer = selector(checkpoint=path, max_evals=40, random_state=None, n_jobs=1, **options)
+    longer.fit(X, y)
+    # After the result come the proposals for other sizes, which a larger budget may change.
+    same = slice(1 if init == "auto" else 10)
+    assert longer.history_["seconds"][same].equals(short.history_["seconds"][same])
+    assert_same(longer, selector(max_evals=40, **options).fit(X, y))
 
 
 @pytest.mark.parametrize(

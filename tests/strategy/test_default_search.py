@@ -86,10 +86,11 @@ def test_the_default_budget_ends_when_gains_are_noise_and_a_given_one_is_spent()
 
 
 def test_a_longer_search_begins_like_a_shorter_one(cancer):
+    # Both budgets buy the longest walks for the proposals, which are therefore the same.
     short, long = (
-        SLS4CFFSelector(GaussianNB(), max_evals=n, random_state=0).fit(*cancer) for n in (150, 400)
+        SLS4CFFSelector(GaussianNB(), max_evals=n, random_state=0).fit(*cancer) for n in (450, 700)
     )
-    assert short.history_["score"].equals(long.history_["score"][:150])
+    assert short.history_["score"].equals(long.history_["score"][:450])
 
 
 def test_the_front_is_filled_at_small_sizes():
