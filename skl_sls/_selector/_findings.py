@@ -39,8 +39,7 @@ class Findings:
 
     def unseen_score(self, bits: Mask) -> float:
         """Return the score of the point that stands for this very subset, or NaN."""
-        same = (self.subsets == np.packbits(bits)).all(axis=1)
-        return float(np.append(self.figures[same, 0], np.nan)[0])
+        return float(self._figures_of(bits)[0])
 
     def is_poor(self, size: int, score: float) -> bool:
         """Tell whether a score is over an error below the curve, at or between its sizes."""
@@ -77,13 +76,16 @@ class Findings:
 
     def worst_loss(self) -> float:
         """Return the least tolerance that the fit's own subset meets, or NaN."""
-        same = (self.subsets == np.packbits(self.bits)).all(axis=1)
-        return float(np.append(self.figures[same, 1], np.nan)[0])
+        return float(self._figures_of(self.bits)[1])
 
     def shares(self, size: int) -> Floats:
         """Return, by bit, the share of the folds that have it among their first ``size``."""
         counts = np.bincount(self.fold_orders[:, :size].ravel(), minlength=len(self.bits))
         return counts / (len(self.fold_orders) or np.nan)
+
+    def _figures_of(self, bits: Mask) -> Floats:
+        same = (self.subsets == np.packbits(bits)).all(axis=1)
+        return self.figures[same.argmax()] if same.any() else np.full(2, np.nan)
 
     def _masks(self) -> Mask:
         return np.unpackbits(self.subsets, axis=1, count=len(self.bits)).astype(bool)

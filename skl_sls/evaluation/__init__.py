@@ -6,7 +6,7 @@ from ._generic import GenericEvaluator
 from ._loss import loss_of
 from ._metric_name import metric_name
 from ._offsets import OFFSETS, call_with_offset, offset_key
-from ._parts import N_PARTS, row_parts
+from ._parts import N_PARTS, groups_of, row_parts
 from ._pooled import refitting_evaluator
 from ._problem import (
     Problem,
@@ -59,6 +59,7 @@ __all__ = [
     "find_family",
     "given_folds",
     "group_params",
+    "groups_of",
     "is_stock",
     "loss_of",
     "make_problem",

@@ -14,10 +14,16 @@ from ._problem import Problem
 N_PARTS = 64
 
 
+def groups_of(problem: Problem) -> Indices | None:
+    """Return each row's group as a number, if there are groups."""
+    groups = problem.split_params.get("groups")
+    if groups is None:
+        return None
+    return pd.factorize(np.asarray(groups).ravel(), use_na_sentinel=False)[0]
+
+
 def row_parts(problem: Problem) -> Indices:
     """Return each row's part."""
-    groups = problem.split_params.get("groups")
-    units = np.arange(problem.X.shape[0])
-    if groups is not None:
-        units = pd.factorize(np.asarray(groups).ravel(), use_na_sentinel=False)[0]
+    groups = groups_of(problem)
+    units = np.arange(problem.X.shape[0]) if groups is None else groups
     return np.random.default_rng(0).permutation(units.max() + 1)[units] % N_PARTS

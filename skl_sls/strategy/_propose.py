@@ -122,9 +122,8 @@ class Proposer:
         if not limit.evals or job.problem.y is None:
             found: Any = [(np.flatnonzero(self._starts(n, limit)[0]), "start") for n in numbers]
         elif job.preset.walks_itself:
-            found = [
-                self._task(number, limit)() for number in numbers
-            ]  # Evaluators keep a journal.
+            # The model's own evaluators keep a journal, and have their own threads.
+            found = [self._task(number, limit)() for number in numbers]
         else:
             given = limit, job.space.prices, job.space.max_price, self._steps
             found = self._each("walk", numbers, given, partial(self._task, limit=limit))

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 
 from .._data import take_rows
 from .._types import Floats, Fold, Indices
-from ..evaluation import Problem, cut_params
+from ..evaluation import Problem, cut_params, groups_of
 
 #: Folds share a proposal if this share of each one's training rows is common to them all. Five
 #: folds keep one each, and more come down to about five.
@@ -30,12 +30,6 @@ def weights_of(problem: Problem) -> Floats | None:
     """Return the rows' weights in the fit, whichever step of a Pipeline they go to."""
     given = (v for k, v in problem.fit_params.items() if k.rpartition("__")[2] == "sample_weight")
     return next((np.asarray(v, dtype=float) for v in given if np.ndim(v) == 1), None)
-
-
-def groups_of(problem: Problem) -> Indices | None:
-    """Return each row's group as a number, if there are groups."""
-    groups = problem.split_params.get("groups")
-    return None if groups is None else pd.factorize(np.ravel(groups), use_na_sentinel=False)[0]
 
 
 def independent_rows(problem: Problem) -> int:

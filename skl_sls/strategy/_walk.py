@@ -31,7 +31,7 @@ _PENALTY = 0.5
 _SMALL_SPACE = 4096
 #: After this many steps that meet only known subsets, the rest of such a space is scored in turn.
 _IDLE_STEPS = 200
-#: This walk decides the result, so it is this many times as long as one that only fills the front.
+#: By default this walk is taken only to decide the result, so it gets this many times the preset's.
 _LONGER = 4
 _MEASURE_SECONDS = 5.0
 

@@ -11,7 +11,7 @@ import numpy as np
 from ... import strategy
 from ..._cost_models import LinearCost
 from ..._types import Mask
-from ...cost import PREPARATION, fit_work, rows_abound
+from ...cost import N_FOLDS, PREPARATION, fit_work, rows_abound
 from ...evaluation import Evaluator, FoldResult, Problem, raise_if_unreadable
 from ...search import ITSELF, Budget, Gate, Progress, Stop
 from ...strategy import Curve, Explorer, Job, Limit, Proposal
@@ -70,7 +70,7 @@ def fit_steps(
         proposer = strategy.Proposer(
             unthinned, steps, evaluators, stack, once=once, max_cells=timing.max_cells
         )
-        evaluators.display.advance(PREPARATION / (6 if abound else 1))
+        evaluators.display.advance(PREPARATION / (N_FOLDS + 1 if abound else 1))
         explorer = Explorer(
             job, proposer, main, thorough=False, rows_abound=abound, patience=budget.patience
         )
@@ -144,7 +144,7 @@ def _choose(state: State, explorer: Explorer, fit: _Fit) -> Steps:
     for point in filter(state.curve.allows, state.curve.points):
         if not timing.curve_is_late():
             proposer(point.limit)
-    return replace(state)
+    return state
 
 
 def _record(state: State, given: Mask | None, fit: _Fit) -> Steps:

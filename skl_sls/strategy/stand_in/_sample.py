@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..._types import Floats, Fold, Indices
-from ...evaluation import Problem
-from .._rows import classes_of, groups_of
+from ...evaluation import Problem, groups_of
+from .._rows import classes_of
 
 #: The rows are cut into this many parts, whose differences show an error.
 _N_PARTS = 24

@@ -11,10 +11,10 @@ from scipy import sparse
 from ..._data import as_numeric, column_kind, each_column, plain_numbers, take_columns, take_rows
 from ..._process import no_warnings
 from ..._types import Floats, Indices
-from ...evaluation import model_input
+from ...evaluation import groups_of, model_input
 from ...search import Prices, mask_of
 from .._job import Job
-from .._rows import classes_of, groups_of, sample_rows, weights_of
+from .._rows import classes_of, sample_rows, weights_of
 from ._numbers import Numbers, standardised
 from ._protocol import Ranking, StandIn, discounts
 from ._ridge import Ridge
