@@ -4,7 +4,7 @@ from ._clone import clone, clone_by_parts
 from ._constants import Padding, zero_row
 from ._cutter import Cut, Cutter
 from ._digest import digest_rows, row_hashes, same_rows, share_seen
-from ._feature_map import FeatureMap, make_feature_map
+from ._feature_map import FeatureMap, feature_map_for, make_feature_map
 from ._flaws import DATES, GAPS, INFINITIES, NEGATIVES, TEXT, find_flaws, is_constant
 from ._layout import Layout, listed
 from ._lookup import ColumnFinder
@@ -53,6 +53,7 @@ __all__ = [
     "column_names",
     "digest_rows",
     "each_column",
+    "feature_map_for",
     "find_flaws",
     "is_constant",
     "is_frame",

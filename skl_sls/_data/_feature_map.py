@@ -10,6 +10,7 @@ from pandas.api.types import is_list_like
 
 from .._types import Floats, Indices, Mask
 from ._lookup import ColumnFinder
+from ._table import column_names
 
 #: In place of a bit, for the columns that the search does not decide.
 _INCLUDED, _EXCLUDED = -1, -2
@@ -65,6 +66,13 @@ class FeatureMap:
         scores = np.full(self.n_bits, np.nan)
         np.fmax.at(scores, self.bit_of[free], np.asarray(per_column_scores, dtype=float)[free])
         return scores
+
+
+def feature_map_for(selector: Any, X: Any, readable: Mask | None = None) -> FeatureMap:
+    """Return the map that a selector's parameters give on ``X``."""
+    names = ("include", "exclude", "feature_groups", "min_features", "max_features")
+    limits = {name: getattr(selector, name) for name in names}
+    return make_feature_map(X.shape[1], column_names(X), readable=readable, **limits)
 
 
 def make_feature_map(

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._checks import is_word, make_seed
 from .._cost_models import prior_cost
-from .._data import column_names, make_feature_map
+from .._data import feature_map_for
 from ..cost import preset_for
 from ..evaluation import make_problem, read_columns
 from ..markov import Recommendation
@@ -60,13 +60,7 @@ def recommend_for(
     options = {"cv": selector.cv, "scoring": selector.scoring, "groups": groups, "params": params}
     seed = make_seed(deepcopy(selector.random_state))
     problem = make_problem(selector.estimator, X, y, seed=seed, **options)
-    limits = ("include", "exclude", "feature_groups", "min_features", "max_features")
-    features = make_feature_map(
-        problem.X.shape[1],
-        column_names(problem.X),
-        readable=read_columns(problem),
-        **{name: getattr(selector, name) for name in limits},
-    )
+    features = feature_map_for(selector, problem.X, read_columns(problem))
     n_bits, preset = features.n_bits, preset_for(problem, features.allowed)
     cost = selector.cost_model if callable(selector.cost_model) else prior_cost(n_bits)
     return advice_for(settings, preset, cost, n_bits)

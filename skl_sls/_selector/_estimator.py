@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import check_parameters, make_seed
 from .._clock import stopwatch, working_clock
 from .._cost_models import fit_linear, prior_cost
-from .._data import column_names, digest_rows, make_feature_map, row_hashes
+from .._data import digest_rows, feature_map_for, row_hashes
 from .._process import fit_scope
 from .._public import public
 from ..evaluation import (
@@ -267,16 +267,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
             groups=groups,
             params=params,
         )
-        features = make_feature_map(
-            problem.X.shape[1],
-            column_names(problem.X),
-            include=self.include,
-            exclude=self.exclude,
-            feature_groups=self.feature_groups,
-            min_features=self.min_features,
-            max_features=self.max_features,
-            readable=read_columns(problem),
-        )
+        features = feature_map_for(self, problem.X, read_columns(problem))
         space = make_space(problem.X, features, self.feature_prices, self.max_price)
         check_table(problem, features.allowed)
         check_constants(problem, features)

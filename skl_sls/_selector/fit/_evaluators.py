@@ -96,13 +96,14 @@ class _Remembering:
     ) -> Batches:
         itself = len(flips) == 1 and flips[0] == NO_FLIP and racing_threshold is None
         key = _key(base) if itself else b""
-        if key in self._recent:
-            yield self._recent[key]
-            return
         known = self._known.get(key, {})
         if known and len(known) == self._n_folds and not any(one.failure for one in known.values()):
             scores = [known[fold].score for fold in range(len(known))]
             yield Batch(np.array([scores]), np.array([sum(r.seconds for r in known.values())]), {})
+            return
+        # These come second: a resumed fit, which skips the timing of costs, may lack some of them.
+        if key in self._recent:
+            yield self._recent[key]
             return
         with closing(self._evaluator(base, flips, racing_threshold)) as batches:
             for batch in batches:
