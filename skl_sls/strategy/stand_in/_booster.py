@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import logit, ndtri
@@ -10,7 +10,7 @@ from scipy.special import logit, ndtri
 from ..._types import Floats, Fold, Indices, Mask
 from ...search import Prices, lead, mask_of
 from ._bins import Codes, by_effect
-from ._boosting import Bytes, Rows, Trees, boost
+from ._boosting import BINS, Bytes, Rows, Trees, boost
 from ._protocol import Ranking, columns_of, discounts
 from ._sample import Sample
 from ._target import Target
@@ -134,6 +134,11 @@ class Booster:
                 np.add.at(gains[: len(found)].T, owners, found.T)
         return gains[:, :-1] * factors
 
+    @cached_property
+    def _cuts(self) -> Indices:
+        counts = [np.count_nonzero(np.bincount(self.levels.get(i, row))) for i, row in enumerate(self.table)]
+        return np.clip(np.array(counts, np.intp) - 1, 1, BINS - 1)
+
     def _columns(self, bits: Indices) -> Indices:
         return columns_of(mask_of(bits, len(self.order)), self.bits)
 
@@ -157,7 +162,7 @@ class Booster:
                 table[place] = by_effect(self.levels[columns[place]][rows], mixed, weights, half)
         held_out = np.where(is_test, parts + 1, 0).astype(np.uint8)
         start = start.astype(np.float32, order="C")
-        return Rows(table, y, start, weights.astype(np.float32), held_out, target.binary)
+        return Rows(table, y, start, weights.astype(np.float32), held_out, target.binary, self._cuts[columns])
 
 
 def _score(folds: list[Rows], bits: Indices, trees: Trees, seed: int, mask: Mask) -> float:
@@ -166,7 +171,7 @@ def _score(folds: list[Rows], bits: Indices, trees: Trees, seed: int, mask: Mask
     for rows in folds:
         raw = rows.start
         if columns.size:
-            _, raw = boost(rows._replace(table=rows.table[columns]), trees, rng)
+            _, raw = boost(rows.only(columns), trees, rng)
         test = slice(-np.count_nonzero(rows.parts), None)
         y, raw = rows.y[:, test], raw[:, test]
         losses = np.log1p(np.exp(raw.clip(max=80))) - y * raw if rows.binary else (y - raw) ** 2

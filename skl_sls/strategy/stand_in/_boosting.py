@@ -16,8 +16,9 @@ from ..._types import Floats, Indices, Singles
 Bytes = NDArray[np.uint8]
 Sums = NDArray[np.int64]
 Keys = NDArray[np.int32]
-#: What is added to a hessian; a split's least hessian, gain and share. `_pack` sets the scales.
-Limits = tuple[np.float32, np.float32, np.float32, np.float32]
+#: What is added to a hessian; a split's least hessian, gain and share; the mean gain of a random
+#: split. `_pack` sets the scales.
+Limits = tuple[np.float32, np.float32, np.float32, np.float32, np.float32]
 
 #: Columns come in blocks of this many, so that a block's sums for one bin fill one cache line.
 LANES = 8
@@ -45,6 +46,12 @@ class Rows(NamedTuple):
     parts: Bytes
     #: Whether the loss is the logistic one, or the squared one.
     binary: bool
+    #: How many cuts each column has.
+    cuts: Indices
+
+    def only(self, columns: Indices) -> "Rows":
+        """Return the rows with some of their columns."""
+        return self._replace(table=self.table[columns], cuts=self.cuts[columns])
 
 
 class Trees(NamedTuple):
@@ -76,6 +83,10 @@ def boost(
     for lane in range(min(LANES, n_columns)):
         X[: len(rows.table[lane::LANES]), :, lane] = rows.table[lane::LANES]
     padded[:n_columns] = 1 if factors is None else factors
+    # The best of many cuts gains more by luck than the only cut of a flag does.
+    bonuses = np.zeros(len(padded), np.float32)
+    bonuses[:n_columns] = np.log((BINS - 1) / rows.cuts)
+    bonuses = np.tile(bonuses.reshape(n_blocks, LANES), BINS)
     gains = np.zeros((1 if factors is None else 1 + int(rows.parts.max()), len(padded)))
     mixes = rng.standard_normal((trees.n_trees, len(raw)), dtype=np.float32)
     blocks = rng.random((trees.n_trees, n_blocks)).argsort(axis=1)
@@ -85,7 +96,7 @@ def boost(
     settings = map(_f, (trees.rate, ridge, prior / 5, trees.luck, trees.balance))
     # The work space is made here, since that would take much of the kernel's time to compile.
     merits = np.empty(_CELLS, np.float32)
-    data = X.reshape(-1), padded, rows.y, raw, rows.weights, rows.parts, blocks, mixes
+    data = X.reshape(-1), padded, bonuses, rows.y, raw, rows.weights, rows.parts, blocks, mixes
     arguments: Any = *data, rows.binary, trees.depth, *settings
     _boost(  # type: ignore[misc]
         *arguments,
@@ -106,6 +117,7 @@ def boost(
 def _boost(
     X: Bytes,
     factors: Singles,
+    bonuses: Singles,
     y: Singles,
     raw: Singles,
     weights: Singles,
@@ -139,9 +151,10 @@ def _boost(
             _f(least * _RANGE / len(packed)),
             luck * noise,
             balance if tree % 3 else _f(0),
+            noise,
         )
         _grow(
-            X, factors, blocks[tree], depth, limits, packed, rows, sums, merits, keys, splits, node
+            X, factors, bonuses, blocks[tree], depth, limits, packed, rows, sums, merits, keys, splits, node
         )
         for k in range(len(y)):
             g, h = slopes[2 * k], slopes[2 * k + 1]
@@ -195,6 +208,7 @@ def _pack(slopes: Singles, mix: Singles, packed: Sums) -> tuple[np.float32, np.f
 def _grow(
     X: Bytes,
     factors: Singles,
+    bonuses: Singles,
     blocks: Indices,
     depth: int,
     limits: Limits,
@@ -217,7 +231,7 @@ def _grow(
     for level in range(depth):
         first, n_rows = 1 << level, 0
         # The root always splits, or columns that matter only together would never show.
-        own_limits = limits[0], limits[1], limits[2] if level else _f(0), limits[3]
+        own_limits = limits[0], limits[1], limits[2] if level else _f(0), limits[3], limits[4]
         for i in range(len(rows)):
             rows[_u(n_rows)] = i
             n_rows += counted[node[i]]
@@ -243,7 +257,7 @@ def _grow(
                     own[_u(other + cell)] = own[_u(parent + cell)] - own[_u(here + cell)]
             for a in range(first, 2 * first):
                 left = own[a * _CELLS :]
-                top = _best_cut(left, factors[block * LANES :], own_limits, merits, keys)
+                top = _best_cut(left, factors[block * LANES :], bonuses[block], own_limits, merits, keys)
                 if top > best[a]:
                     cell = 0
                     while keys[cell] != top:
@@ -259,12 +273,12 @@ def _grow(
 
 
 @inner_kernel(fastmath=True)
-def _best_cut(left: Sums, factors: Singles, limits: Limits, merits: Singles, keys: Keys) -> Any:
+def _best_cut(left: Sums, factors: Singles, bonuses: Singles, limits: Limits, merits: Singles, keys: Keys) -> Any:
     """Write the gain of each cut of a block. Return the largest as the integer with its bits.
 
     ``keys`` is the same memory as ``merits``. Only a maximum of integers is vectorised.
     """
-    (ridge, least, luck, balance), total = limits, left[_CELLS - 1]
+    (ridge, least, luck, balance, noise), total = limits, left[_CELLS - 1]
     g_all, h_all = _f(np.int32(total >> 32)), _f(np.int32(total))
     if h_all < _f(2) * least:
         return 0
@@ -274,6 +288,7 @@ def _best_cut(left: Sums, factors: Singles, limits: Limits, merits: Singles, key
         g, h = _f(np.int32(left[cell] >> 32)), _f(np.int32(left[cell]))
         g_right, h_right = g_all - g, h_all - h
         gain = g * g / (h + ridge) + g_right * g_right / (h_right + ridge) - whole
+        gain += noise * bonuses[cell]
         merits[cell] = gain if (h >= least) & (h_right >= least) else _f(0)
     for lane in range(LANES):
         if factors[lane] != 1:
