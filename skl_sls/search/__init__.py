@@ -18,6 +18,7 @@ from ._objective import (
 from ._penalty import Penalty as Penalty
 from ._prices import Prices as Prices
 from ._proposals import (
+    PromisingProposals as PromisingProposals,
     Proposals as Proposals,
     RankedProposals as RankedProposals,
     UniformProposals as UniformProposals,

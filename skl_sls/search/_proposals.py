@@ -1,5 +1,6 @@
 """Which neighbours a step looks at."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -25,16 +26,30 @@ class UniformProposals:
     """The paper's: any neighbour is as likely as another."""
 
     space: Space
-    #: If given, no other bit is added while there is another way to go.
-    pool: Mask | None = None
 
     def __call__(self, mask: Mask, count: int, rng: np.random.Generator) -> tuple[Mask, Indices]:
         base, flips = self.space.neighbours(mask, rng)
-        if self.pool is not None and (near := (base | self.pool)[flips]).any():
+        return base, _uniform(flips, count, rng)
+
+
+class PromisingProposals:
+    """Adds only bits of a ``pool``. Of several neighbours it takes those with the most promise."""
+
+    def __init__(
+        self, space: Space, pool: Mask, promise: Callable[[Mask], Floats] | None = None
+    ) -> None:
+        self.space, self._pool, self._promise = space, pool, promise
+        self._known: dict[bytes, Floats] = {}
+
+    def __call__(self, mask: Mask, count: int, rng: np.random.Generator) -> tuple[Mask, Indices]:
+        base, flips = self.space.neighbours(mask, rng)
+        if (near := (base | self._pool)[flips]).any():
             flips = flips[near]
-        if count == 1:
-            return base, flips[rng.integers(len(flips))][None]
-        return base, rng.choice(flips, min(count, len(flips)), replace=False)
+        if self._promise is None or not 1 < count < len(flips):
+            return base, _uniform(flips, count, rng)
+        if (key := np.packbits(base).tobytes()) not in self._known:
+            self._known[key] = np.where(base, -np.inf, self._promise(base))
+        return base, flips[np.argsort(-self._known[key][flips], kind="stable")[:count]]
 
 
 @dataclass(frozen=True)
@@ -65,6 +80,12 @@ class RankedProposals:
         if costs.min() > 0 and costs.max() < np.inf:
             shares *= costs / costs.max()
         return base, flips[_draw(odds / shares[down.view(np.int8)], count, rng)]
+
+
+def _uniform(flips: Indices, count: int, rng: np.random.Generator) -> Indices:
+    if count == 1:
+        return flips[rng.integers(len(flips))][None]
+    return rng.choice(flips, min(count, len(flips)), replace=False)
 
 
 def _draw(odds: Floats, count: int, rng: np.random.Generator) -> Indices:

@@ -19,6 +19,7 @@ from ..search import (
     Budget,
     Gate,
     Objective,
+    PromisingProposals,
     Proposals,
     Space,
     StepSettings,
@@ -176,9 +177,9 @@ class Proposer:
     def _task(self, number: int, limit: Limit) -> Callable[[], Any]:
         job, space, starts = self._job, self._space(limit), self._starts(number, limit)
         pool = self._pool(number, limit.size)
-        proposals: Proposals = UniformProposals(space, mask_of(pool, space.n_bits))
-        if not is_word(job.settings.neighborhood, "auto"):
-            proposals, pool = UniformProposals(space), np.arange(space.n_bits)
+        guided = is_word(job.settings.neighborhood, "auto")
+        if not guided:
+            pool = np.arange(space.n_bits)
         if len(pool) == space.min_weight:  # There is nothing to swap.
             return partial(tuple, (np.flatnonzero(starts[0]).tolist(), "start"))
         grown = None
@@ -188,19 +189,23 @@ class Proposer:
                 self._propose(smaller, [number])
             grown = self._found[number, smaller].mask
         bits = np.union1d(pool, np.flatnonzero(np.any(starts, axis=0)))
-        objective = self._objective(number, tuple(bits.tolist()))
+        objective, promise = self._objective(number, tuple(bits.tolist()))
+        proposals: Proposals = UniformProposals(space)
+        if guided:
+            proposals = PromisingProposals(space, mask_of(pool, space.n_bits), promise)
         walk = _Walk(objective, proposals, self._steps, job.costs, job.seed)
         return partial(walk.run, starts, grown, pool, limit.evals, self.seconds)
 
-    def _open(self, number: int, bits: tuple[int, ...]) -> Objective:
+    def _open(self, number: int, bits: tuple[int, ...]) -> tuple[Objective, Any]:
         """Return the cheap evaluator for subsets of these bits: the model's own, or a stand-in."""
         job, sample = self._job, self._samples[number]
         if not job.preset.walks_itself:
-            return partial(_one_by_one, self._stand_in(number).scorer(np.array(bits)))
+            scorer = self._stand_in(number).scorer(np.array(bits))
+            return partial(_one_by_one, scorer), scorer.promise
         inner = on_rows(job.problem, sample.rows, sample.folds(_INNER_FOLDS))
         features = job.features.only(mask_of(np.array(bits), job.space.n_bits))
         tag = f"inside {joblib.hash((sample.rows, bits))}"
-        return self._stack.enter_context(self._services.open(tag, inner, features))
+        return self._stack.enter_context(self._services.open(tag, inner, features)), None
 
 
 @dataclass(frozen=True)

@@ -7,30 +7,31 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import logit, ndtri
 
-from ..._types import Floats, Fold, Indices, Mask
+from ..._types import Floats, Fold, Indices, Mask, Singles
 from ...search import Prices, lead, mask_of
 from ._bins import Codes, by_effect
 from ._boosting import BINS, Bytes, Rows, Trees, boost
-from ._protocol import Ranking, columns_of, discounts
+from ._protocol import Ranking, Scorer, columns_of, discounts
 from ._sample import Sample
 from ._target import Target
 
 #: Among many columns, those that matter only together show through splits by chance. That takes
 #: deep and even splits, and no least gain.
-_SCREENING = Trees(n_trees=24, rate=0.25, depth=5, luck=0, balance=0.4, max_columns=64)
+_SCREENING = Trees(n_trees=24, rate=0.25, depth=5, luck=0, balance=0.4, max_columns=64, even=True)
 #: Each tree lacks some columns, so that one can show its worth without its stronger relatives.
-_TESTING = Trees(n_trees=60, rate=0.2, max_columns=24)
-_RANKING = Trees(n_trees=20, rate=0.3)
+_TESTING = Trees(n_trees=60, rate=0.2, max_columns=24, even=True)
+_RANKING = Trees(n_trees=20, rate=0.3, depth=5, luck=2)
 _SCORING = Trees(n_trees=12, rate=0.45, luck=0)
+_PROBING = Trees(n_trees=6, rate=0.3, luck=2)
 #: The settings are for about this many rows. Fewer are noisy and cheap, so they are divided in
 #: several ways and screened in smaller steps. More get more trees, which can show weaker columns.
 _USUAL_ROWS = 2500
 #: The share of the columns that a round of elimination keeps.
 _KEPT = 0.5
-#: So few columns need no screening.
-_FEW = 16
+#: So few columns need no screening, and so few no elimination.
+_FEW, _LAST = 16, 3
 #: How much of a column's merit carries over to the next round, which evens out the noise.
-_MEMORY = 0.4
+_MEMORY = 0.3
 #: The false discovery rate of the test for support. A useless column gains less than nothing on
 #: held-out rows, so the true rate is a fraction of this.
 _DISCOVERY_RATE = 0.25
@@ -75,13 +76,7 @@ class Booster:
         held_out = gains[1:, head].sum(axis=0) + np.where(is_likely, 0, evidence[head])
         order[:size] = head[np.lexsort((-held_out, ~is_likely))]
 
-        # Among bits that are known to help, training gain counts too, being less noisy.
-        size, merits = n_certain, np.zeros(n_bits)
-        while size > 1:
-            merits, head = gains.sum(axis=0) + _MEMORY * merits, order[:size]
-            order[:size] = head[np.argsort(-merits[head], kind="stable")]
-            if (size := int(_KEPT * size)) > 1:
-                gains = gains_of(order[:size], _RANKING)
+        order[:n_likely] = _eliminate(order[:n_likely], gains, gains_of, factors)
         # With more columns than rows a few fit the rows, and others that help cannot show it.
         spare, counts = np.sqrt(max(n_bits / n_rows, 1)), np.maximum([n_likely, n_certain], 1)
         if self.averages and spare < (more := np.sqrt(_USUAL_ROWS / n_rows)):
@@ -89,11 +84,13 @@ class Booster:
             counts[0] += n_faint * (more / spare - 1)
         return Ranking(order, np.round(counts * spare).astype(int).tolist())
 
-    def scorer(self, pool: Indices) -> Callable[[Mask], float]:
-        """Return a function that gives a subset's loss on held-out rows, negated."""
+    def scorer(self, pool: Indices) -> Scorer:
+        """Return a scorer for the subsets of ``pool``."""
         columns, rng = self._columns(pool), np.random.default_rng(self.seed)
         folds = [self._rows(columns, fold, rng) for fold in self.sample.folds(4)]
-        return partial(_score, folds, self.bits[columns], self._scaled(_SCORING), self.seed)
+        return _Scorer(
+            folds, self.bits[columns], *map(self._scaled, (_SCORING, _PROBING)), self.seed
+        )
 
     def _screen(self, gains_of: Callable[[Indices, Trees], Floats]) -> tuple[Indices, int, Floats]:
         """Return all bits in order, how many are left of them, and their gains on held-out rows.
@@ -136,7 +133,10 @@ class Booster:
 
     @cached_property
     def _cuts(self) -> Indices:
-        counts = [np.count_nonzero(np.bincount(self.levels.get(i, row))) for i, row in enumerate(self.table)]
+        counts = [
+            np.count_nonzero(np.bincount(self.levels.get(i, row)))
+            for i, row in enumerate(self.table)
+        ]
         return np.clip(np.array(counts, np.intp) - 1, 1, BINS - 1)
 
     def _columns(self, bits: Indices) -> Indices:
@@ -162,21 +162,72 @@ class Booster:
                 table[place] = by_effect(self.levels[columns[place]][rows], mixed, weights, half)
         held_out = np.where(is_test, parts + 1, 0).astype(np.uint8)
         start = start.astype(np.float32, order="C")
-        return Rows(table, y, start, weights.astype(np.float32), held_out, target.binary, self._cuts[columns])
+        return Rows(
+            table,
+            y,
+            start,
+            weights.astype(np.float32),
+            held_out,
+            target.binary,
+            self._cuts[columns],
+        )
 
 
-def _score(folds: list[Rows], bits: Indices, trees: Trees, seed: int, mask: Mask) -> float:
-    columns, total = columns_of(mask, bits), 0.0
-    rng = np.random.default_rng(seed)  # All subsets get the same draws.
-    for rows in folds:
-        raw = rows.start
-        if columns.size:
-            _, raw = boost(rows.only(columns), trees, rng)
-        test = slice(-np.count_nonzero(rows.parts), None)
-        y, raw = rows.y[:, test], raw[:, test]
-        losses = np.log1p(np.exp(raw.clip(max=80))) - y * raw if rows.binary else (y - raw) ** 2
-        total -= float((losses * rows.weights[test]).sum(dtype=float))
-    return total
+def _eliminate(
+    bits: Indices, gains: Floats, gains_of: Callable[..., Floats], factors: Floats
+) -> Indices:
+    """Return bits that are known to help, best first. ``gains`` are those of their test.
+
+    Training gain counts too, being less noisy. Near copies share their gain and would all go in
+    one round, so a split goes to a later bit only if it is better there in proportion to its place.
+    """
+    merits, size = gains.sum(axis=0), len(bits)
+    bits = bits[np.argsort(-merits[bits], kind="stable")]
+    while size > _LAST:
+        head, favour = bits[:size], np.ones(len(merits))
+        favour[head] = 1 / (_LAST + np.arange(size))
+        gains = gains_of(head, _RANKING, factors=factors * favour) / favour
+        merits = gains[0] / 2 + gains[1:].sum(axis=0) + _MEMORY * merits
+        bits[:size], size = head[np.argsort(-merits[head], kind="stable")], int(_KEPT * size)
+    return bits
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    """A `Scorer` by the loss on held-out rows. The training loss would favour continuous columns."""
+
+    folds: list[Rows]
+    #: For each of the folds' columns.
+    bits: Indices
+    scoring: Trees
+    probing: Trees
+    seed: int
+
+    def __call__(self, mask: Mask) -> float:
+        total = 0.0
+        for rows in self.folds:
+            test = slice(-np.count_nonzero(rows.parts), None)
+            y, raw = rows.y[:, test], self._fit(rows, mask)[:, test]
+            losses = np.log1p(np.exp(raw.clip(max=80))) - y * raw if rows.binary else (y - raw) ** 2
+            total -= float((losses * rows.weights[test]).sum(dtype=float))
+        return total
+
+    def promise(self, mask: Mask) -> Floats:
+        """Return each bit's gain in a few more trees, which may use all the columns."""
+        gains, rng = np.zeros(len(mask) + 1), np.random.default_rng(self.seed)
+        # The subset's own columns give way, so that the others get their turn.
+        factors = np.where(np.append(mask, True)[self.bits], 0.5, 1)
+        for rows in self.folds[-2:]:
+            found, _ = boost(rows._replace(start=self._fit(rows, mask)), self.probing, rng, factors)
+            np.add.at(gains, self.bits, found[1:].sum(axis=0) + found[0] / len(self.folds))
+        return gains[:-1]
+
+    def _fit(self, rows: Rows, mask: Mask) -> Singles:
+        columns = columns_of(mask, self.bits)
+        if not columns.size:
+            return rows.start
+        # All subsets get the same draws.
+        return boost(rows.only(columns), self.scoring, np.random.default_rng(self.seed))[1]
 
 
 def _t_statistic(by_part: Floats) -> Floats:

@@ -67,6 +67,8 @@ class Trees(NamedTuple):
     balance: float = 0
     #: Each tree draws this many columns at most, in whole blocks.
     max_columns: int | None = None
+    #: Whether a column with few cuts is given the luck that the best of many cuts has.
+    even: bool = False
 
 
 def boost(
@@ -83,9 +85,9 @@ def boost(
     for lane in range(min(LANES, n_columns)):
         X[: len(rows.table[lane::LANES]), :, lane] = rows.table[lane::LANES]
     padded[:n_columns] = 1 if factors is None else factors
-    # The best of many cuts gains more by luck than the only cut of a flag does.
     bonuses = np.zeros(len(padded), np.float32)
-    bonuses[:n_columns] = np.log((BINS - 1) / rows.cuts)
+    if trees.even:
+        bonuses[:n_columns] = np.log((BINS - 1) / rows.cuts)
     bonuses = np.tile(bonuses.reshape(n_blocks, LANES), BINS)
     gains = np.zeros((1 if factors is None else 1 + int(rows.parts.max()), len(padded)))
     mixes = rng.standard_normal((trees.n_trees, len(raw)), dtype=np.float32)
@@ -154,7 +156,19 @@ def _boost(
             noise,
         )
         _grow(
-            X, factors, bonuses, blocks[tree], depth, limits, packed, rows, sums, merits, keys, splits, node
+            X,
+            factors,
+            bonuses,
+            blocks[tree],
+            depth,
+            limits,
+            packed,
+            rows,
+            sums,
+            merits,
+            keys,
+            splits,
+            node,
         )
         for k in range(len(y)):
             g, h = slopes[2 * k], slopes[2 * k + 1]
@@ -257,7 +271,9 @@ def _grow(
                     own[_u(other + cell)] = own[_u(parent + cell)] - own[_u(here + cell)]
             for a in range(first, 2 * first):
                 left = own[a * _CELLS :]
-                top = _best_cut(left, factors[block * LANES :], bonuses[block], own_limits, merits, keys)
+                top = _best_cut(
+                    left, factors[block * LANES :], bonuses[block], own_limits, merits, keys
+                )
                 if top > best[a]:
                     cell = 0
                     while keys[cell] != top:
@@ -273,7 +289,9 @@ def _grow(
 
 
 @inner_kernel(fastmath=True)
-def _best_cut(left: Sums, factors: Singles, bonuses: Singles, limits: Limits, merits: Singles, keys: Keys) -> Any:
+def _best_cut(
+    left: Sums, factors: Singles, bonuses: Singles, limits: Limits, merits: Singles, keys: Keys
+) -> Any:
     """Write the gain of each cut of a block. Return the largest as the integer with its bits.
 
     ``keys`` is the same memory as ``merits``. Only a maximum of integers is vectorised.

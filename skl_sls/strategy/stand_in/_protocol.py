@@ -1,6 +1,5 @@
 """What a proposal asks of a stand-in for the user's model."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -21,14 +20,24 @@ class Ranking(NamedTuple):
     supported: list[int]
 
 
+class Scorer(Protocol):
+    """Scores the subsets of a walk. It can be pickled."""
+
+    def __call__(self, mask: Mask) -> float:
+        """Return a subset's score."""
+
+    def promise(self, mask: Mask) -> Floats:
+        """Return by bit what it might add to a subset, for about the time of one score."""
+
+
 class StandIn(Protocol):
     """A quick model of some rows. It only proposes: no user sees its scores."""
 
     def rank(self, prices: Prices | None) -> Ranking:
         """Rank the bits by their gain, or with ``prices`` by their gain for the price."""
 
-    def scorer(self, pool: Indices) -> Callable[[Mask], float]:
-        """Return a function that scores subsets of ``pool``, and that can be pickled."""
+    def scorer(self, pool: Indices) -> Scorer:
+        """Return a scorer for the subsets of ``pool``."""
 
 
 def columns_of(mask: Mask, bits: Indices) -> Indices:

@@ -1,7 +1,7 @@
 """A ridge fit of the target, which ranks by forward selection and scores subsets in closed form."""
 
 from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -9,7 +9,7 @@ from scipy.special import chdtri
 
 from ..._types import Floats, Indices, Mask, Singles
 from ...search import Prices, lead, mask_of
-from ._protocol import Ranking, columns_of, discounts
+from ._protocol import Ranking, Scorer, columns_of, discounts
 
 #: Gives, for a set of bits, a factor on each bit's merit: less for a dear or a doubtful one.
 Discount = Callable[[Mask], Floats]
@@ -57,8 +57,8 @@ class Ridge:
             first = self.backward(self._penalty, discount, first)
         return Ranking(lead(self._order, first), self._supported(gains))
 
-    def scorer(self, pool: Indices) -> Callable[[Mask], float]:
-        """Return a function that gives how much of the target a subset explains."""
+    def scorer(self, pool: Indices) -> Scorer:
+        """Return a scorer for the subsets of ``pool``."""
         columns = columns_of(mask_of(pool, self._n_bits), self._bits)
         gram = self._gram[np.ix_(columns, columns)] + self._penalty * self._n_rows * np.eye(
             len(columns)
@@ -66,7 +66,7 @@ class Ridge:
         # A doubtful column is penalised until it alone explains only its trusted share.
         trust = np.append(self._trust, 1)[self._bits[columns]]
         gram[np.diag_indices_from(gram)] /= trust
-        return partial(_explained, gram, self._products[columns], self._bits[columns])
+        return _Scorer(gram, self._products[columns], self._bits[columns])
 
     def forward(self, penalty: float, discount: Discount) -> tuple[Indices, Floats]:
         """Return the bits in the order in which they lower the penalised error most.
@@ -139,7 +139,23 @@ class Ridge:
         return np.maximum(sums - lucks / self._n_rows * (1 - 1 / widths), sums / widths)
 
 
-def _explained(gram: Floats, products: Floats, bits: Indices, mask: Mask) -> float:
-    columns = columns_of(mask, bits)
-    products = products[columns]
-    return float((products * np.linalg.solve(gram[columns][:, columns], products)).sum())
+class _Scorer(NamedTuple):
+    """A `Scorer` by how much of the target a subset explains."""
+
+    gram: Floats
+    products: Floats
+    bits: Indices
+
+    def __call__(self, mask: Mask) -> float:
+        columns = columns_of(mask, self.bits)
+        products, gram = self.products[columns], self.gram[columns][:, columns]
+        return float((products * np.linalg.solve(gram, products)).sum())
+
+    def promise(self, mask: Mask) -> Floats:
+        """Return what each bit's columns would explain of the rest, each by itself."""
+        columns = columns_of(mask, self.bits)
+        rows = self.gram[columns]
+        solved = np.linalg.solve(rows[:, columns], rows)
+        left = np.maximum(self.gram.diagonal() - (rows * solved).sum(axis=0), 1e-12)
+        gains = ((self.products - solved.T @ self.products[columns]) ** 2).sum(axis=1) / left
+        return np.bincount(self.bits + 1, gains, len(mask) + 1)[1:]
