@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from os import PathLike
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from .._cost_models import fit_linear, prior_cost
 from .._data import digest_rows, feature_map_for, row_hashes
 from .._process import fit_scope
 from .._public import public
+from ..constraints import Rulebook
 from ..evaluation import (
     blank_the_rest,
     check_constants,
@@ -184,6 +185,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         include: Any = None,
         exclude: Any = None,
         feature_groups: Any = None,
+        constraints: Any = None,
         tolerance: float | None = None,
         feature_prices: Any = None,
         max_price: float | None = None,
@@ -214,6 +216,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         self.include = include
         self.exclude = exclude
         self.feature_groups = feature_groups
+        self.constraints = constraints
         self.tolerance = tolerance
         self.feature_prices = feature_prices
         self.max_price = max_price
@@ -273,9 +276,9 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         check_constants(problem, features)
         problem = blank_the_rest(problem, features.allowed)
         cost = self.cost_model if callable(self.cost_model) else prior_cost(features.n_bits)
-        job = Job(
-            problem, features, space, settings, preset_for(problem, features.allowed), cost, seed
-        )
+        preset = preset_for(problem, features.allowed)
+        rulebook = Rulebook(self.constraints, problem, features)
+        job = Job(problem, features, rulebook.narrow(space), settings, preset, cost, seed, rulebook)
         state, error = run(self, job, budget)
         found = state.findings()
         self._publish(problem.X, state, found)
@@ -314,7 +317,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
 
     def _publish(self, X: Any, state: State, found: Findings) -> None:
         self._remember_columns(X)
-        self._features, self._space = state.job.features, state.job.space
+        self._features, self._space = state.job.features, replace(state.job.space, rules=())
         self._history, self._findings = state.history, found
         self._fit_row, self._n_folds = found.row, len(state.job.problem.folds)
         self._row_digest = digest_rows(row_hashes(X, self._features.allowed))

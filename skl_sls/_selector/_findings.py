@@ -30,6 +30,8 @@ class Findings:
     fold_orders: Indices
     #: Whether the history's best subset of a size comes before the curve's.
     by_front: bool
+    #: With constraints, no subset is known to be allowed but these and the history's.
+    constrained: bool = False
 
     def curve_frame(self, n_fixed: int) -> pd.DataFrame:
         """Return the curve as users see it; ``n_fixed`` counts the included features."""
@@ -53,7 +55,9 @@ class Findings:
         return next((bits for bits in self._masks() if bits.sum() == size), None)
 
     def top(self, size: int, space: Space) -> Mask | None:
-        """Return the first bits of the ranking, if the price limit allows so many."""
+        """Return the first bits of the ranking, if they are known to be allowed."""
+        if self.constrained:
+            return None
         order = space.fill(self.order)
         return mask_of(order[:size], space.n_bits) if len(order) >= size else None
 

@@ -163,7 +163,8 @@ class FittedSelector(TableSelector):
             if bits is None or not poor or find_row(self._history, bits) >= 0:
                 return self._select(row)
         if bits is None:
-            raise ValueError(f"No known subset with n_features={n_features} is within max_price.")
+            limit = "meets the constraints" if found.constrained else "is within max_price"
+            raise ValueError(f"No known subset with n_features={n_features} {limit}.")
         return self._select(find_row(self._history, bits), bits)
 
     def _select(self, row: int, bits: Mask | None = None) -> Self:

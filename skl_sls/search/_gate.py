@@ -70,18 +70,25 @@ class Gate:
     ) -> Floats:
         """Return the value of ``base`` with each of the distinct ``flips``, or raise `Stop`.
 
-        Unless they ``contend``, new subsets are recorded but do not become `best`.
+        A subset that breaks a rule is neither scored nor recorded. Unless they ``contend``, new
+        subsets are recorded but do not become `best`.
         """
         keys = self._cache.keys(base, flips)
         rows = self._cache.find(keys)
         new = (rows < 0).nonzero()[0]
+        if self.space.rules:
+            obeys = np.array([self.space.allows(flipped(base, flip)) for flip in flips[new]], bool)
+            self.idle += int(np.count_nonzero(~obeys))
+            new = new[obeys]
         if new.size:
             if self.budget.max_evals is not None:
                 new = new[: self.budget.max_evals - len(self.history)]
             rows[new] = np.arange(len(self.history), len(self.history) + new.size)
             self._evaluate(base, flips[new], move, seed, racing_threshold, contend)
             self._cache.add(keys[new], rows[new[0]])
-        return _values(self.history.rows["score"][rows], self.charges(rows))
+        values, scored = np.full(len(rows), -np.inf), rows[rows >= 0]
+        values[rows >= 0] = _values(self.history.rows["score"][scored], self.charges(scored))
+        return values
 
     def charges(self, rows: Any = slice(None)) -> Floats:
         """Return what is taken off the score of some rows."""

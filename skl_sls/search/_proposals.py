@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
 
 from .._types import Floats, Indices, Mask
+from ._objective import flipped
 from ._space import Space
 
 
@@ -29,7 +31,9 @@ class UniformProposals:
 
     def __call__(self, mask: Mask, count: int, rng: np.random.Generator) -> tuple[Mask, Indices]:
         base, flips = self.space.neighbours(mask, rng)
-        return base, _uniform(flips, count, rng)
+        if count == 1:
+            return base, flips[rng.integers(len(flips))][None]
+        return base, rng.choice(flips, min(count, len(flips)), replace=False)
 
 
 class PromisingProposals:
@@ -42,14 +46,21 @@ class PromisingProposals:
         self._known: dict[bytes, Floats] = {}
 
     def __call__(self, mask: Mask, count: int, rng: np.random.Generator) -> tuple[Mask, Indices]:
-        base, flips = self.space.neighbours(mask, rng)
+        space = self.space
+        if np.count_nonzero(mask) == space.max_weight > 0:
+            base, flips = space.swaps(mask, rng.choice(np.flatnonzero(mask)))
+        else:
+            base, flips = space.neighbours(mask, rng)
         if (near := (base | self._pool)[flips]).any():
             flips = flips[near]
-        if self._promise is None or not 1 < count < len(flips):
-            return base, _uniform(flips, count, rng)
-        if (key := np.packbits(base).tobytes()) not in self._known:
-            self._known[key] = np.where(base, -np.inf, self._promise(base))
-        return base, flips[np.argsort(-self._known[key][flips], kind="stable")[:count]]
+        if self._promise is None or count == 1:
+            flips = rng.permutation(flips)
+        elif count < len(flips):
+            if (key := np.packbits(base).tobytes()) not in self._known:
+                self._known[key] = np.where(base, -np.inf, self._promise(base))
+            flips = flips[np.argsort(-self._known[key][flips], kind="stable")]
+        allowed = (flip for flip in flips if space.allows(flipped(base, flip)))
+        return base, np.array(list(islice(allowed, count)) or flips[:1], dtype=np.intp)
 
 
 @dataclass(frozen=True)
@@ -80,12 +91,6 @@ class RankedProposals:
         if costs.min() > 0 and costs.max() < np.inf:
             shares *= costs / costs.max()
         return base, flips[_draw(odds / shares[down.view(np.int8)], count, rng)]
-
-
-def _uniform(flips: Indices, count: int, rng: np.random.Generator) -> Indices:
-    if count == 1:
-        return flips[rng.integers(len(flips))][None]
-    return rng.choice(flips, min(count, len(flips)), replace=False)
 
 
 def _draw(odds: Floats, count: int, rng: np.random.Generator) -> Indices:

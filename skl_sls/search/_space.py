@@ -13,6 +13,7 @@ from scipy.special import gammaln, logsumexp
 from .._types import Floats, Indices, Mask
 from ._objective import ITSELF, flipped
 from ._prices import Prices
+from ._rules import Rule, fill
 
 #: Up to this many bits, the strings within a price limit are counted one by one.
 _COUNTABLE_BITS = 16
@@ -20,13 +21,15 @@ _COUNTABLE_BITS = 16
 
 @dataclass(frozen=True)
 class Space:
-    """Strings of ``n_bits`` whose weight, the number of ones, and price are within bounds."""
+    """Strings of ``n_bits`` within bounds on their weight and price, and that obey all rules."""
 
     n_bits: int
     min_weight: int
     max_weight: int
     prices: Prices | None = None
     max_price: float = np.inf
+    #: The cheap ones first.
+    rules: tuple[Rule, ...] = ()
 
     @cached_property
     def size(self) -> float:
@@ -43,10 +46,13 @@ class Space:
 
     def subsets(self) -> Iterator[Mask]:
         """Yield every string of a small space."""
+        return filter(self.allows, self.candidates())
+
+    def candidates(self) -> Iterator[Mask]:
+        """Yield every string whose weight is within the bounds."""
         for weight in range(self.min_weight, self.max_weight + 1):
             for bits in combinations(range(self.n_bits), weight):
-                if self.allows(mask := mask_of(np.array(bits, dtype=np.intp), self.n_bits)):
-                    yield mask
+                yield mask_of(np.array(bits, dtype=np.intp), self.n_bits)
 
     def affords(self, price: Any) -> Any:
         """Tell whether a price is within the limit, as 0.1 + 0.2 is within 0.3."""
@@ -54,19 +60,33 @@ class Space:
 
     def allows(self, mask: Mask) -> bool:
         """Tell whether a string is in the space."""
-        sized = self.min_weight <= np.count_nonzero(mask) <= self.max_weight
-        return bool(sized and (self.prices is None or self.affords(self.prices.of(mask))))
+        return bool(np.count_nonzero(mask) >= self.min_weight and self.obstacle(mask) is None)
+
+    def obstacle(self, mask: Mask) -> Rule | str | None:
+        """Return a rule or a limit that a string breaks, other than the least weight."""
+        if np.count_nonzero(mask) > self.max_weight:
+            return "weight"
+        if self.prices and not self.affords(self.prices.of(mask)):
+            return "price"
+        return next((rule for rule in self.rules if not rule(mask)), None)
+
+    @cached_property
+    def example(self) -> Indices | None:
+        """The bits of a light string that is allowed, if one can be found."""
+        return fill(self, np.arange(self.n_bits), self.min_weight)
 
     def neighbours(self, mask: Mask, rng: np.random.Generator) -> tuple[Mask, Indices]:
-        """Return a base and the flips of it that lead to allowed neighbours of ``mask``.
+        """Return a base and the flips of it that lead to neighbours within the limits.
 
         The base is ``mask`` itself, or for `swaps` it lacks one random bit. A string swaps if no
-        single flip is allowed, and half of the time if the price limit rules some out.
+        single flip is allowed, and half of the time if the price limit or a rule may forbid some.
+        The rules are left to the gate, which tests only the neighbours that a step looks at.
         """
         weight = np.count_nonzero(mask)
         flips = np.flatnonzero(np.where(mask, weight > self.min_weight, weight < self.max_weight))
         within = self.affordable(mask, flips)
-        if weight and (not within.size or (within.size < flips.size and rng.random() < 0.5)):
+        hindered = within.size < flips.size or self.rules
+        if weight and (not within.size or (hindered and rng.random() < 0.5)):
             return self.swaps(mask, rng.choice(np.flatnonzero(mask)))
         return mask, within if within.size else ITSELF
 
@@ -77,7 +97,13 @@ class Space:
         return base, flips if flips.size else np.array([bit])
 
     def fill(self, order: Indices) -> Indices:
-        """Return the bits of ``order`` that join in turn, passing over what breaks a limit."""
+        """Return the bits of ``order`` that join in turn, passing over what breaks a limit.
+
+        There are none if no string is found that obeys the rules.
+        """
+        if self.rules:
+            found = fill(self, order, self.max_weight)
+            return order[:0] if found is None else found
         taken = self._take(order)
         if len(taken) >= self.min_weight:
             return taken
@@ -112,7 +138,8 @@ class Space:
 
     def draw_weight(self, density: float, rng: np.random.Generator) -> int:
         """Draw the weight of an allowed string whose bits are set with chance ``density``."""
-        return self.min_weight + int(_weight_cdf(self, density).searchsorted(rng.random(), "right"))
+        chances = _weight_cdf(self.n_bits, self.min_weight, self.max_weight, density)
+        return self.min_weight + int(chances.searchsorted(rng.random(), "right"))
 
     def _weights(self) -> Indices:
         return np.arange(self.min_weight, self.max_weight + 1)
@@ -123,7 +150,8 @@ class Space:
 
 
 @lru_cache(maxsize=8)
-def _weight_cdf(space: Space, density: float) -> Floats:
+def _weight_cdf(n_bits: int, least: int, most: int, density: float) -> Floats:
+    space = Space(n_bits, least, most)
     log_odds = space._log_counts() + space._weights() * np.log(density / (1 - density))
     cumulative = np.exp(log_odds - log_odds.max()).cumsum()
     return cumulative / cumulative[-1]

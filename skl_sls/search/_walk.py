@@ -1,6 +1,6 @@
 """SLS4CFF: Algorithm 1 of Mengshoel, Flogard, Yu and Riege (GECCO 2022)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -87,8 +87,10 @@ class Walk:
             self.jump(self.init, "start")
         # Some estimators fail on small subsets and some on large ones, so draw log-uniform sizes.
         low, high = np.log1p([self.space.min_weight, self.space.max_weight + 1])
+        tries = 0
         while np.isnan(self.gate.history.rows["score"]).all():
-            if len(self.gate.history) >= _FAILED_STARTS:
+            # The rules may leave so few subsets that the history stops growing.
+            if len(self.gate.history) >= _FAILED_STARTS or (tries := tries + 1) > _FAILED_STARTS**2:
                 raise Stop("failed")
             weight = int(np.expm1(self.rng.uniform(low, high)))
             self._jump_at_random(max(weight, self.space.min_weight), "start")
@@ -162,8 +164,9 @@ class Walk:
         if self.space.allows(mask):
             self.jump(mask, move, seed)
         else:
-            bits = self.space.fill(self.rng.permutation(self.space.n_bits))
-            self.jump(mask_of(bits[:weight], self.space.n_bits), move)
+            order = self.rng.permutation(self.space.n_bits)
+            bits = replace(self.space, max_weight=weight).fill(order)
+            self.jump(mask_of(bits if bits.size else self.space.fill(order), len(mask)), move)
 
     def _look_until_better(self, base: Mask, flips: Indices) -> Floats:
         values = []

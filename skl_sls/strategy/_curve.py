@@ -64,8 +64,12 @@ class Curve:
         return len(point.results) == len(self.whole.masks) and not point.failure
 
     def allows(self, point: Point) -> bool:
-        """Tell whether a point has a score, and is within the limits on size and price."""
-        return not point.failure and all(map(self.space.allows, point.masks))
+        """Tell whether a point has a score, and is within the limits.
+
+        A fold's proposal has obeyed the rules on its own rows, so they apply to all features alone.
+        """
+        space = self.space if point is self.whole else replace(self.space, rules=())
+        return not point.failure and all(map(space.allows, point.masks))
 
     def find(self, limit: Limit) -> Point | None:
         """Return the point for a limit on size and price, however long its walk was."""

@@ -89,7 +89,8 @@ class Explorer:
         """Return a limit with the budget for its walk."""
         job, preset, ranking = self.job, self.job.preset, self.proposer.ranking()
         space, supported = job.space, (ranking.supported or [job.space.n_bits])[-1]
-        priced = price < np.inf or not space.allows(mask_of(ranking.order[:size], space.n_bits))
+        top = mask_of(ranking.order[:size], space.n_bits)
+        priced = price < np.inf or not replace(space, rules=()).allows(top)
         evals = 0.0
         if binds := size == space.max_weight < supported:
             evals = _EVALS * min(1, SMALL / 2 / size)

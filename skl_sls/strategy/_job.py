@@ -11,6 +11,7 @@ from .._checks import is_word
 from .._cost_models import OVERHEAD, Cost, cost_table
 from .._data import FeatureMap
 from .._types import Floats
+from ..constraints import Rulebook
 from ..cost import SearchPreset, usual_size
 from ..evaluation import Evaluator, Problem
 from ..search import Space
@@ -66,6 +67,8 @@ class Job:
     #: What an evaluation costs, given its number of bits.
     cost: Cost
     seed: int
+    #: The user's constraints. ``space`` has them as rules on all rows.
+    rulebook: Rulebook
 
     @property
     def has_curve(self) -> bool:

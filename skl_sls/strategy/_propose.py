@@ -26,12 +26,14 @@ from ..search import (
     Stop,
     UniformProposals,
     Walk,
+    fill,
     flipped,
+    lead,
     mask_of,
 )
 from ._job import Job, Services
 from ._rows import common_rows, on_rows
-from .stand_in import Ranking, Source
+from .stand_in import Ranking, Source, StandIn, obeying, reach
 
 #: A walk ends after this many steps that meet only known subsets.
 _IDLE_STEPS = 100
@@ -81,6 +83,8 @@ class Proposer:
         #: The samples by fold, and last that of all rows.
         self._chosen = [*chosen.tolist(), len(sets)]
         self._samples = [source.sample(rows) for rows in (*sets, np.arange(n_rows))]
+        #: By sample: the allowed subsets, with rules that look at that sample alone.
+        self._spaces = [replace(job.space, rules=job.rulebook.on(s.rows)) for s in self._samples]
         self._stand_in = cache(lambda number: source.stand_in(self._samples[number]))
         self._objective = cache(self._open)
         self._found: dict[tuple[int, Limit], Proposal] = {}
@@ -94,12 +98,26 @@ class Proposer:
 
     def largest(self) -> int:
         """Return the most features that a ranking on all rows can have within the limits."""
-        return max(len(self._job.space.fill(one.order)) for one in self._rankings[-1])
+        space = self._spaces[-1]
+        if space.rules:
+            space = reach(self.ranking(), space)
+        return max(space.min_weight, *(len(space.fill(one.order)) for one in self._rankings[-1]))
 
     def known(self, limit: Limit) -> Proposal:
         """Return the proposal for all rows if it has been made, or else where its walk starts."""
         number = self._chosen[-1]
-        return self._found.get((number, limit)) or Proposal(self._starts(number, limit)[0])
+        found = self._found.get((number, limit))
+        return found or Proposal(self._repaired(number, limit, self._starts(number, limit)[0]))
+
+    def others(self) -> list[Mask]:
+        """Return subsets of many sizes that obey the rules, which only the fit can test."""
+        space = self._job.space
+        if not space.rules:
+            return []
+        largest = self.largest()
+        if any(rule.costly for rule in space.rules):
+            largest = min(largest, SMALL)
+        return [self.known(Limit(size)).mask for size in range(space.min_weight, largest + 1)]
 
     def __call__(self, limit: Limit, folds: Sequence[int] = (-1,)) -> list[Proposal]:
         """Return the proposals of some folds, or that for all rows."""
@@ -112,11 +130,18 @@ class Proposer:
         job, numbers = self._job, range(len(self._samples))
         prices = [None, job.space.prices][: 1 + bool(job.space.prices)]
         if callable(job.settings.init) or job.problem.y is None:
-            return [[self._source.rank_singly(one, p) for p in prices] for one in self._samples]
-        found = self._each(
-            "ranking", numbers, prices, lambda n: partial(_rank, self._stand_in(n), prices)
-        )
-        return [[Ranking(np.array(order, np.intp), count) for order, count in one] for one in found]
+            found = [[self._source.rank_singly(one, p) for p in prices] for one in self._samples]
+        else:
+            found = self._each(
+                "ranking",
+                numbers,
+                prices,
+                lambda n: partial(_rank, self._stand_in(n), prices, self._spaces[n]),
+            )
+        return [
+            [obeying(Ranking(np.array(order, np.intp), counts), space) for order, counts in one]
+            for one, space in zip(found, self._spaces, strict=True)
+        ]
 
     def _propose(self, limit: Limit, numbers: list[int]) -> None:
         job = self._job
@@ -130,7 +155,7 @@ class Proposer:
             found = self._each("walk", numbers, given, partial(self._task, limit=limit))
         for number, (bits, move) in zip(numbers, found, strict=True):
             mask = mask_of(np.array(bits, dtype=np.intp), job.space.n_bits)
-            self._found[number, limit] = Proposal(mask, move)
+            self._found[number, limit] = Proposal(self._repaired(number, limit, mask), move)
 
     def _each(
         self,
@@ -145,24 +170,35 @@ class Proposer:
         found = {number: journal.recall(name) for number, name in names.items()}
         new = [number for number in numbers if found[number] is None]
         # The kernels free the GIL. A backend that the user has chosen, such as Dask, comes first.
-        run = joblib.Parallel(
-            n_jobs if len(new) > 1 else 1, prefer="threads", return_as="generator"
-        )
+        # But rules hold the whole table, which is not worth sending.
+        where = {"require": "sharedmem"} if self._job.space.rules else {"prefer": "threads"}
+        run = joblib.Parallel(n_jobs if len(new) > 1 else 1, return_as="generator", **where)
         for number, value in zip(new, run(joblib.delayed(task(n))() for n in new), strict=True):
             found[number] = journal.remember(names[number], lambda value=value: value)
         return list(found.values())
 
-    def _space(self, limit: Limit) -> Space:
+    def _repaired(self, number: int, limit: Limit, mask: Mask) -> Mask:
+        """Return a proposal for all rows as the exact rules allow it, and a fold's as it is."""
         space = self._job.space
-        price = min(limit.price, space.max_price)
-        least = limit.size if price == np.inf else space.min_weight
-        return replace(space, min_weight=least, max_weight=limit.size, max_price=price)
+        if not space.rules or number != self._chosen[-1] or space.allows(mask):
+            return mask
+        order = self._rankings[number][0].order
+        order = lead(order, order[mask[order]])[: limit.size + _POOL]
+        bits = _within(space, limit).fill(order)
+        assert space.example is not None
+        return mask_of(bits if bits.size else space.example, space.n_bits)
 
     def _starts(self, number: int, limit: Limit) -> list[Mask]:
         """Return the top of each ranking; without a limit on the price, only of that by gain."""
-        space = self._space(limit)
+        space = _within(self._spaces[number], limit)
         rankings = self._rankings[number][: 1 + (space.max_price < np.inf)]
-        return [mask_of(space.fill(one.order), space.n_bits) for one in reversed(rankings)]
+        starts = [space.fill(one.order) for one in reversed(rankings)]
+        if space.rules and not all(map(len, starts)):
+            # No subset within this limit obeys the rules, so the point repeats a larger one.
+            wider = self._spaces[number]
+            nearest = fill(wider, rankings[0].order, wider.min_weight)
+            starts = [bits for bits in (nearest, self._job.space.example) if bits is not None][:1]
+        return [mask_of(bits, space.n_bits) for bits in starts]
 
     def _pool(self, number: int, size: int) -> Indices:
         """Return the bits at the top of any ranking, best first."""
@@ -172,10 +208,13 @@ class Proposer:
         most = max(_POOL * len(rankings), 2 * size)
         # The stand-in cannot tell which of the others might suit the model itself.
         count = 2 * most if self._job.preset.solved else min(count, most)
+        if self._job.space.rules:  # What the rules have put last may be good in place of another.
+            count = 2 * most
         return places.argsort(kind="stable")[: max(count, size)]
 
     def _task(self, number: int, limit: Limit) -> Callable[[], Any]:
-        job, space, starts = self._job, self._space(limit), self._starts(number, limit)
+        job, starts = self._job, self._starts(number, limit)
+        space = _within(self._spaces[number], limit)
         pool = self._pool(number, limit.size)
         guided = is_word(job.settings.neighborhood, "auto")
         if not guided:
@@ -246,8 +285,16 @@ class _Walk:
         return np.flatnonzero(gate.best).tolist(), MOVES[gate.history.rows["move"][gate.best_row]]
 
 
-def _rank(stand_in: Any, prices: list[Any]) -> list[tuple[list[int], list[int]]]:
-    return [(order.tolist(), count) for order, count in map(stand_in.rank, prices)]
+def _within(space: Space, limit: Limit) -> Space:
+    """Return the subsets of a limit's size, or up to it if a price or a rule may forbid those."""
+    price = min(limit.price, space.max_price)
+    least = space.min_weight if price < np.inf or space.rules else limit.size
+    return replace(space, min_weight=least, max_weight=limit.size, max_price=price)
+
+
+def _rank(stand_in: StandIn, prices: list[Any], space: Space) -> list[tuple[list[int], list[int]]]:
+    rankings = (stand_in.rank(one, space) for one in prices)
+    return [(order.tolist(), counts) for order, counts in rankings]
 
 
 def _one_by_one(

@@ -12,7 +12,7 @@ from ..._checks import is_word
 from ..._data import ColumnFinder, column_names
 from ..._process import warnings_once
 from ..._types import Mask
-from ...search import Budget, History
+from ...search import Budget, History, Rule
 from ...strategy import Job, NoSelection
 from .._findings import Findings
 from ._evaluators import Evaluators
@@ -140,7 +140,9 @@ def _given_start(job: Job) -> Mask | None:
             f"init={init!r} starts with {bits.sum() + n_fixed} features, but there "
             f"must be {space.min_weight + n_fixed} to {space.max_weight + n_fixed}."
         )
-    if space.prices and not space.allows(bits):
+    if isinstance(obstacle := space.obstacle(bits), Rule):
+        raise ValueError(f"init={init!r} breaks {obstacle.name}.")
+    if space.prices and obstacle:
         price = space.prices.of(bits)
         raise ValueError(
             f"init={init!r} has the price {price:g}, above max_price={space.max_price}."

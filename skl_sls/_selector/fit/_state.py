@@ -101,6 +101,8 @@ class State:
                 if curve.is_complete(point):
                     figures = self._unseen_score(point), worst_loss(point, curve)
                 by_subset.setdefault(np.packbits(mask).tobytes(), figures)
+        for mask in self.proposer.others():
+            by_subset.setdefault(np.packbits(mask).tobytes(), (np.nan, np.nan))
         folds = enumerate(own.masks if own and curve.is_complete(own) else ())
         fold_orders = [_first(mask, self.proposer.ranking(fold).order) for fold, mask in folds]
         return Findings(
@@ -113,6 +115,7 @@ class State:
             figures=np.reshape([*by_subset.values()], (-1, 2)),
             fold_orders=np.reshape(fold_orders, (-1, n_bits)).astype(np.int32),
             by_front=job.maximises_score or not job.has_curve,
+            constrained=bool(job.space.rules),
         )
 
     def _subset(self, point: Point) -> Mask:

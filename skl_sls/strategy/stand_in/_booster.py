@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logit, ndtri
 
 from ..._types import Floats, Fold, Indices, Mask, Singles
-from ...search import Prices, lead, mask_of
+from ...search import Prices, Space, lead, mask_of
 from ._bins import Codes, by_effect
 from ._boosting import BINS, Bytes, Rows, Trees, boost
 from ._protocol import Ranking, Scorer, columns_of, discounts
@@ -57,7 +57,7 @@ class Booster:
     #: gains from columns too faint for few rows to show, of which those that do show are a sign.
     averages: bool = False
 
-    def rank(self, prices: Prices | None) -> Ranking:
+    def rank(self, prices: Prices | None, space: Space) -> Ranking:
         """Screen the bits, test the rest on held-out rows, and drop the weakest in turn."""
         n_bits, n_rows = len(self.order), len(self.sample.rows)
         factors = discounts(prices, np.ones(n_bits, dtype=bool))
@@ -88,9 +88,8 @@ class Booster:
         """Return a scorer for the subsets of ``pool``."""
         columns, rng = self._columns(pool), np.random.default_rng(self.seed)
         folds = [self._rows(columns, fold, rng) for fold in self.sample.folds(4)]
-        return _Scorer(
-            folds, self.bits[columns], *map(self._scaled, (_SCORING, _PROBING)), self.seed
-        )
+        trees = self._scaled(_SCORING), self._scaled(_PROBING)
+        return _Scorer(folds, self.bits[columns], *trees, self.seed)
 
     def _screen(self, gains_of: Callable[[Indices, Trees], Floats]) -> tuple[Indices, int, Floats]:
         """Return all bits in order, how many are left of them, and their gains on held-out rows.
@@ -194,7 +193,7 @@ def _eliminate(
 
 @dataclass(frozen=True)
 class _Scorer:
-    """A `Scorer` by the loss on held-out rows. The training loss would favour continuous columns."""
+    """A `Scorer` by the loss on held-out rows. Training loss would favour continuous columns."""
 
     folds: list[Rows]
     #: For each of the folds' columns.

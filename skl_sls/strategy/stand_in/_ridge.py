@@ -1,6 +1,7 @@
 """A ridge fit of the target, which ranks by forward selection and scores subsets in closed form."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,8 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtri
 
 from ..._types import Floats, Indices, Mask, Singles
-from ...search import Prices, lead, mask_of
-from ._protocol import Ranking, Scorer, columns_of, discounts
+from ...search import Prices, Space, lead, mask_of, with_needs
+from ._protocol import Ranking, Scorer, columns_of, discounts, reach
 
 #: Gives, for a set of bits, a factor on each bit's merit: less for a dear or a doubtful one.
 Discount = Callable[[Mask], Floats]
@@ -46,15 +47,21 @@ class Ridge:
         self._penalty = _PENALTY * max(len(order) / len(X), 1) ** 2
         self._order, self._trust, self._keeps_most = order, trust, keeps_most
 
-    def rank(self, prices: Prices | None) -> Ranking:
+    def rank(self, prices: Prices | None, space: Space) -> Ranking:
         """Rank by forward selection, or by elimination if it is the last to go that matter."""
 
         def discount(mask: Mask) -> Floats:
             return self._trust * discounts(prices, mask)
 
-        first, gains = self.forward(self._penalty, discount)
-        if self._keeps_most:
-            first = self.backward(self._penalty, discount, first)
+        first, gains = self.forward(discount, Space(self._n_bits, 0, self._n_bits))
+        if rules := tuple(rule for rule in space.rules if rule.lasting):
+            # What a bit adds depends on those before it, so a forbidden one must not count.
+            space = replace(space, rules=rules, prices=None, max_price=np.inf)
+            first, gains = self.forward(
+                discount, reach(Ranking(first, self._supported(gains)), space)
+            )
+        elif self._keeps_most:
+            first = self.backward(discount, first)
         return Ranking(lead(self._order, first), self._supported(gains))
 
     def scorer(self, pool: Indices) -> Scorer:
@@ -68,16 +75,17 @@ class Ridge:
         gram[np.diag_indices_from(gram)] /= trust
         return _Scorer(gram, self._products[columns], self._bits[columns])
 
-    def forward(self, penalty: float, discount: Discount) -> tuple[Indices, Floats]:
+    def forward(self, discount: Discount, space: Space) -> tuple[Indices, Floats]:
         """Return the bits in the order in which they lower the penalised error most.
 
         With them come the steps' trusted gains, in units of the variance that is left.
         """
-        bits, ridge = self._bits, penalty * self._n_rows
+        bits, ridge = self._bits, self._penalty * self._n_rows
         diagonal, products, left = self._gram.diagonal() + ridge, self._products.copy(), self._total
         factor = np.empty_like(self._gram)  # The rows of a Cholesky factor.
         chosen, order, count = np.zeros(self._n_bits, dtype=bool), list[int](), 0
         open_bits, bit, steps = np.unique(bits[bits >= 0]), -1, list[float]()
+        queue, barred = list[int](), list[int]()
         while True:
             for column in np.flatnonzero(bits == bit):
                 root = np.sqrt(diagonal[column])
@@ -89,10 +97,17 @@ class Ridge:
             gains = np.einsum("ij,ij->i", products, products) / diagonal
             gains = self._by_bit(gains, bits, left * (1 - ridge / diagonal))
             merits = gains * discount(chosen)
-            if count >= min(_MAX_STEPS, self._n_rows // 2) or not len(open_bits):
+            is_full = count >= min(_MAX_STEPS, self._n_rows // 2) or len(order) >= space.max_weight
+            while len(open_bits) and not (queue or is_full):
+                bit = int(open_bits[merits[open_bits].argmax()])
+                queue = with_needs(space.rules, order, [bit]) if space.rules else [bit]
+                if space.rules and space.obstacle(mask_of(np.array(order + queue), self._n_bits)):
+                    queue, open_bits = [], open_bits[open_bits != bit]
+                    barred.append(bit)
+            if not queue:
                 rest = open_bits[np.argsort(-merits[open_bits], kind="stable")]
-                return np.append(order, rest).astype(np.intp), np.array(steps)
-            bit = open_bits[merits[open_bits].argmax()]
+                return np.array([*order, *rest, *barred], dtype=np.intp), np.array(steps)
+            bit = queue.pop(0)
             order.append(bit)
             variance = max(left, 1e-12) / ((self._n_rows - count) * products.shape[1])
             steps.append(gains[bit] * self._trust[bit] / variance)
@@ -112,9 +127,13 @@ class Ridge:
             counts.append(max(int(np.append(0, excess).cumsum().argmax()), 1))
         return counts
 
-    def backward(self, penalty: float, discount: Discount, order: Indices) -> Indices:
+    def backward(self, discount: Discount, order: Indices) -> Indices:
         """Return ``order`` sorted anew by dropping, in rounds, the bits that are missed least."""
-        order, size, ridge = order.copy(), min(len(order), 2 * _MAX_STEPS), penalty * self._n_rows
+        order, size, ridge = (
+            order.copy(),
+            min(len(order), 2 * _MAX_STEPS),
+            self._penalty * self._n_rows,
+        )
         while size > 1:
             inside = mask_of(order[:size], self._n_bits)
             columns = columns_of(inside, self._bits)
@@ -158,4 +177,4 @@ class _Scorer(NamedTuple):
         solved = np.linalg.solve(rows[:, columns], rows)
         left = np.maximum(self.gram.diagonal() - (rows * solved).sum(axis=0), 1e-12)
         gains = ((self.products - solved.T @ self.products[columns]) ** 2).sum(axis=1) / left
-        return np.bincount(self.bits + 1, gains, len(mask) + 1)[1:]
+        return np.bincount(self.bits + 1, gains, len(mask) + 1)[1:].astype(float)
