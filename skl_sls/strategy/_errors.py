@@ -55,7 +55,9 @@ class ScoreError:
         sums = np.array([np.bincount(parts[test], weights[test], N_PARTS) for test in tests])
         self._shares = sums / np.maximum(sums.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         tested = np.bincount(np.concatenate(tests))
-        self._repeats = tested.sum() / np.count_nonzero(tested)
+        #: How many rows the folds test.
+        self.n_rows = int(np.count_nonzero(tested))
+        self._repeats = tested.sum() / self.n_rows
 
     def __call__(self, results: Sequence[FoldResult]) -> Estimate:
         """Return the mean of ``results``, which are those of the first folds."""

@@ -22,8 +22,6 @@ _BOUGHT, _LONGEST = 10, 4
 _OWN_COST = 3
 #: So many doubtful features may all be chance, and the estimator decides. Of more, most are real.
 _BY_CHANCE = 2
-#: Beyond so many sizes above the supported one, it is mostly noise that joins.
-_THIN_STEPS = 2
 #: Each price on the curve is this share of the one before, and there are at most so many.
 _CHEAPER, _N_PRICES = 0.6, 7
 
@@ -50,11 +48,8 @@ class Explorer:
         for limit in curve.supported or [first]:
             yield (curve := self.scored(curve, limit))
         for size in reversed(ladder(self.proposer.largest(), first.size)[:-1]):
-            if self._is_spread_thin(curve):
-                curve = replace(curve, supported=(*curve.supported, self.limit(size)))
-            elif not (self._is_dense or self._needs_more(curve)):
-                continue
-            yield (curve := self.scored(curve, self.limit(size)))
+            if self._is_dense or self._needs_more(curve):
+                yield (curve := self.scored(curve, self.limit(size)))
         sizes = ladder(first.size, space.min_weight)[1:]
         if self._is_dense:
             sizes = sorted({*sizes, *range(space.min_weight, min(first.size, SMALL))})[::-1]
@@ -129,18 +124,6 @@ class Explorer:
         space, tolerance = self.job.space, self.job.settings.tolerance
         limited = space.max_weight < space.n_bits or space.prices or tolerance is not None
         return not (self._is_dense or limited or self.job.problem.pooled)
-
-    def _is_spread_thin(self, curve: Curve) -> bool:
-        """Tell whether features beyond the supported ones are likely to help too.
-
-        The signs are many doubtful features, and a higher score with all than with the supported.
-        """
-        counts = self.proposer.ranking().supported
-        if self.rows_abound or not counts or counts[0] - counts[-1] <= _BY_CHANCE:
-            return False
-        points = filter(None, map(curve.find, curve.supported))
-        behind = all(curve.whole.score > point.score for point in points)
-        return behind and len(curve.supported) <= _THIN_STEPS
 
     def _needs_more(self, curve: Curve) -> bool:
         """Tell whether all the features do better than what would be chosen of the others."""

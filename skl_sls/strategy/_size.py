@@ -13,8 +13,9 @@ from .stand_in import handling
 
 #: A difference counts from this many paired standard errors.
 _SURE = 1.25
-#: Twice the size, or twice the price, must gain this many standard errors of the score.
-_MARGIN = 0.3
+#: Twice the size, or twice the price, must gain this many standard errors of the score. With
+#: fewer rows than these, it is the error that so many would give: noise makes no column dearer.
+_MARGIN, _ROWS = 0.6, 3000
 #: A tolerance is a promise for nine fits in ten. Several sizes try for it, and a loss has about
 #: twice the variance that its rows show, since each row also trains the other folds' models.
 _PROMISED = 2.5
@@ -104,4 +105,5 @@ def _options(curve: Curve, settings: Settings) -> _Options:
     # Among a handful of features, one more or less is worth little to the user.
     expenses = SMALL + sizes + [one.price / extra if extra else 0 for one in points]
     error = max(points, key=lambda one: one.score).estimate.error
+    error *= np.sqrt(min(curve.errors.n_rows / _ROWS, 1))
     return _Options(points, doubts + _MARGIN * error * np.log2(expenses))

@@ -11,7 +11,7 @@ from scipy import sparse
 from ..._data import as_numeric, column_kind, each_column, plain_numbers, take_columns, take_rows
 from ..._process import no_warnings
 from ..._types import Floats, Indices
-from ...evaluation import groups_of, model_input
+from ...evaluation import groups_of, model_input, offsets_of
 from ...search import Prices, mask_of
 from .._job import Job
 from .._rows import classes_of, sample_rows, weights_of
@@ -96,7 +96,10 @@ class Source:
         bits = self._bits(np.array([column for column, _ in views], dtype=np.intp))
         target = target_of(job.problem, sample)
         values: Any = target.values
-        values = values if target.binary else standardised(values, target.weights, rooted=False)
+        if not target.binary:
+            # A rate's distribution depends on its exposure, and only its mean does not.
+            values = _tamed(values) if offsets_of(job.problem) is None else values
+            values = standardised(values, target.weights, rooted=False)
         target = target._replace(values=values.astype(np.float32))
         return Booster(table, levels, bits, order, target, sample, job.seed, job.preset.solved)
 
@@ -159,3 +162,9 @@ class Source:
         scores = np.full(len(self._job.features.allowed), np.nan)
         scores[self._columns] = given
         return scores
+
+
+def _tamed(values: Floats) -> Floats:
+    """Draw in the tails of each output, or a few rows would decide which columns have support."""
+    values = values - np.median(values, axis=0)
+    return np.arcsinh(values / (2 * np.abs(values).mean(axis=0) + np.finfo(float).tiny))
