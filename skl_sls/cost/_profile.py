@@ -25,6 +25,7 @@ from .._cost_models import (
 )
 from .._public import public
 from ._forecast import N_FOLDS, fit_work
+from ._layout import render_page
 from ._preset import KINDS, preset_of
 
 if TYPE_CHECKING:
@@ -233,9 +234,7 @@ class CostProfile:
 
     def to_html(self, path: str | PathLike[str] | None = None) -> str:
         """Return the report for this profile, and write it to ``path``; see `cost_report`."""
-        from ._report import cost_report
-
-        return cost_report([self], path)
+        return render_page([self], path)
 
     def to_json(self, path: str | PathLike[str] | None = None) -> str:
         """Return the profile as versioned JSON, and write it to ``path`` if one is given.
