@@ -100,9 +100,9 @@ def table_hashes(X: Any) -> Hashes:
 
 def cell_hashes(column: pd.Series) -> Hashes:
     """Hash each value of a column, alike for any dtype."""
-    gap = _bits(np.array([np.nan]))
+    missing = _bits(np.array([np.nan]))
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return np.append(cell_hashes(pd.Series(column.cat.categories)), gap)[column.cat.codes]
+        return np.append(cell_hashes(pd.Series(column.cat.categories)), missing)[column.cat.codes]
     if column_kind(column) == "number":
         return _bits(column.to_numpy(dtype=float, na_value=np.nan))
     # Through text, since cells such as lists cannot be hashed.
@@ -110,4 +110,4 @@ def cell_hashes(column: pd.Series) -> Hashes:
         column.map(str, na_action="ignore") if column.dtype == object else column
     )
     hashes = [crc32(str(value).encode(errors="backslashreplace")) for value in values]
-    return np.append(np.array(hashes, np.uint32), gap)[codes]
+    return np.append(np.array(hashes, np.uint32), missing)[codes]

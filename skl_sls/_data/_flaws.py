@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ._table import FLOAT32_MAX, column_kind, each_column, take_rows
 
-GAPS, INFINITIES, NEGATIVES = "gaps", "infinite or huge values", "negative values"
+GAPS, INFINITIES, NEGATIVES = "missing values", "infinite or huge values", "negative values"
 DATES, TEXT = "dates or times", "text or categories"
 
 

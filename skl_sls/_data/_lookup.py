@@ -29,7 +29,8 @@ class ColumnFinder:
         """Return how a message refers to several columns."""
         labels = [self.label(position) for position in positions[:_MAX_NAMED]]
         more = f" and {len(positions) - _MAX_NAMED} more" if len(positions) > _MAX_NAMED else ""
-        return f"column{'s' * (len(positions) > 1)} {', '.join(labels)}{more}"
+        noun = "columns" if len(positions) > 1 else "column"
+        return f"{noun} {', '.join(labels)}{more}"
 
     def positions(
         self, parameter: str, value: Any, groups: Mapping[Any, Indices] | None = None

@@ -126,12 +126,12 @@ def is_tame(numbers: Any) -> bool:
     return low >= -FLOAT32_MAX and high <= FLOAT32_MAX
 
 
-def as_numeric(X: Any, *, gaps_apart: bool = False) -> Any:
+def as_numeric(X: Any, *, missing_apart: bool = False) -> Any:
     """Return any table as finite floats, for rankings only: no score may depend on them.
 
-    Text and categories become codes, dates become numbers, a gap becomes its column's median and
-    an infinity its extreme. A clean float array is returned itself, and sparse stays sparse.
-    With ``gaps_apart`` a gap lies below all values, where it can be told from any of them.
+    Text and categories become codes, dates become numbers, a missing value becomes its column's
+    median and an infinity its extreme. A clean float array is returned itself, and sparse stays
+    sparse. With ``missing_apart`` a missing value lies below all others, and so differs from them.
     """
     numbers = plain_numbers(X)
     if numbers is not None and is_tame(numbers):
@@ -142,7 +142,7 @@ def as_numeric(X: Any, *, gaps_apart: bool = False) -> Any:
         return X
     result = np.empty(X.shape, order="F")
     for position, column in enumerate(each_column(X)):
-        result[:, position] = _filled(as_floats(column), gaps_apart)
+        result[:, position] = _filled(as_floats(column), missing_apart)
     return result
 
 
@@ -170,6 +170,11 @@ def _values(column: Any) -> Any:
     return column.to_numpy()
 
 
+def label_numbers(labels: Any) -> Indices:
+    """Number groups or classes as they first appear. A missing label gets a number too."""
+    return pd.factorize(np.asarray(labels).ravel(), use_na_sentinel=False)[0]
+
+
 def column_kind(column: pd.Series) -> str:
     """Return "number", "time", "ordered" or "unordered"."""
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -188,7 +193,7 @@ def as_floats(column: pd.Series) -> Floats:
     if kind == "number":
         return column.to_numpy(dtype=float, na_value=np.nan)
     if kind == "unordered":
-        # Through text, since cells such as lists cannot be hashed. A gap is a category too.
+        # Through text, since cells such as lists cannot be hashed. Missing is a category too.
         cells = column.map(repr) if column.dtype == object else column
         return pd.factorize(cells, use_na_sentinel=False)[0].astype(float)
     if column.dtype == object:
@@ -197,12 +202,15 @@ def as_floats(column: pd.Series) -> Floats:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _filled(values: Floats, gaps_apart: bool) -> Floats:
+def _filled(values: Floats, missing_apart: bool) -> Floats:
     finite = values[np.isfinite(values)]
     if not finite.size:
         return np.zeros_like(values)
     largest = np.abs(finite).max()
     if largest > FLOAT32_MAX:
         values, finite = values / largest, finite / largest
-    gap = finite.min() - (np.ptp(finite) or largest or 1) / 2 if gaps_apart else np.median(finite)
-    return np.nan_to_num(values, nan=gap, neginf=finite.min(), posinf=finite.max())
+    if missing_apart:
+        filler = finite.min() - (np.ptp(finite) or largest or 1) / 2
+    else:
+        filler = np.median(finite)
+    return np.nan_to_num(values, nan=filler, neginf=finite.min(), posinf=finite.max())

@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from .._checks import is_count, is_number, make_seed
-from .._data import as_table, clone, clone_by_parts, is_frame, library, take_rows
+from .._data import as_table, clone, clone_by_parts, is_frame, label_numbers, library, take_rows
 from .._public import public
 from .._types import Mask
 from ..evaluation import OFFSETS, call_with_offset, cut_params
@@ -176,10 +176,8 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
         rng, rows = np.random.default_rng(make_seed(self.random_state)), np.arange(len(y))
         labels = np.zeros_like(rows)
         if is_classifier(self.estimator) and y.size == len(y):
-            labels = pd.factorize(y.ravel(), use_na_sentinel=False)[0]
-        units = rows
-        if groups is not None:
-            units = pd.factorize(np.asarray(groups).ravel(), use_na_sentinel=False)[0]
+            labels = label_numbers(y)
+        units = rows if groups is None else label_numbers(groups)
         # Rows, or whole groups, queue up to be held back: at random, or the last to begin first.
         places = rng.permutation(units.max() + 1)[units] if self.shuffle else -units
         strata = labels if self.shuffle and groups is None else np.zeros_like(rows)

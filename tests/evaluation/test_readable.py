@@ -32,8 +32,8 @@ def explained(estimator, table, target=y):
 @pytest.mark.parametrize(
     ("estimator", "column", "flaw"),
     [
-        (Ridge(), GAP, "gaps"),
-        (Ridge(), pd.array(GAP, dtype="Int64"), "gaps"),
+        (Ridge(), GAP, "missing values"),
+        (Ridge(), pd.array(GAP, dtype="Int64"), "missing values"),
         (Ridge(), INFINITY, "infinite or huge values"),
         (XGBRegressor(n_estimators=1), INFINITY, "infinite or huge values"),
         *[
@@ -51,7 +51,8 @@ def test_the_column_that_cannot_be_read_is_named(estimator, column, flaw):
     ("kind", "name"), [(np.asarray, "2"), (sparse.csr_array, "2"), (pl.from_pandas, "'bad'")]
 )
 def test_in_any_kind_of_table(kind, name):
-    assert f"gaps in column {name}. " in str(explained(Ridge(), kind(X.assign(bad=GAP))))
+    error = explained(Ridge(), kind(X.assign(bad=GAP)))
+    assert f"missing values in column {name}. " in str(error)
 
 
 def test_categories_that_a_booster_can_read_are_not_blamed():

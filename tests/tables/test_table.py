@@ -68,7 +68,7 @@ def test_numbers_among_text_in_a_list_stay_numbers():
     assert as_numeric(X).tolist() == [[5, 0], [3.5, 1]]
 
 
-def test_a_sparse_matrix_with_gaps_stays_sparse_and_is_not_changed():
+def test_a_sparse_matrix_with_missing_values_stays_sparse_and_is_not_changed():
     X = sparse.csr_matrix([[np.nan, 0], [0, 2]])
     assert as_numeric(X).toarray().tolist() == [[0, 0], [0, 2]]
     assert np.isnan(X[0, 0])

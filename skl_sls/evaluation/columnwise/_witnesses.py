@@ -59,5 +59,5 @@ def are_same(first: Any, second: Any) -> bool:
         first, second = (
             (X if sparse.issparse(X) else np.asarray(X, float)) @ weights for X in (first, second)
         )
-    one, other = (as_numeric(X, gaps_apart=True) for X in (first, second))
+    one, other = (as_numeric(X, missing_apart=True) for X in (first, second))
     return np.allclose(one, other, rtol=rounding, atol=rounding)
