@@ -76,7 +76,7 @@ def test_cheap_work_by_scikit_learn_alone_starts_no_workers(monkeypatch):
     monkeypatch.setattr(
         "skl_sls.evaluation.refit._task.perf_counter", iter(np.arange(99) / 1e4).__next__
     )
-    monkeypatch.setattr("skl_sls.evaluation.parallel._workers.LokyPool", None)
+    monkeypatch.setattr("subprocess.Popen.__init__", None)
     np.testing.assert_array_equal(evaluate("accuracy", n_jobs=2)[0], reference())
 
 
@@ -292,6 +292,7 @@ def test_a_crash_costs_one_subset(where):
         with GenericEvaluator(problem, n_jobs=2) as evaluator:
             return list(evaluator.score_each([Request(flipped(BASE, f), 0) for f in (1, 3, 2)]))
 
+    before = set(own_children())
     if where == "inside a worker":
         (results,) = Parallel(2)([delayed(run)()])
     else:
@@ -299,7 +300,7 @@ def test_a_crash_costs_one_subset(where):
             results = run()
     assert [results[0].score, results[2].score] == reference()[1:3, 0].tolist()
     assert "crashed" in results[1].failure.reason
-    assert not own_children()
+    assert len(set(own_children()) - before) <= (2 if where == "loky" else 0)
 
 
 def test_the_evaluators_of_a_fit_share_children_that_get_every_thread_limit(monkeypatch):

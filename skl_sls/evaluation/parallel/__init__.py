@@ -1,6 +1,6 @@
-"""Where refits run: joblib's workers, a Dask cluster or child processes."""
+"""Where refits run: in child processes, or on the joblib backend that the user has chosen."""
 
-from ._child import CRASHED
+from ._children import CRASHED
 from ._workers import Workers
 
 __all__ = ["CRASHED", "Workers"]

@@ -14,7 +14,7 @@ import cloudpickle
 from distributed import KilledWorker, WorkerPlugin, get_worker
 
 from ..refit import Task
-from ._child import Children
+from ._children import Children
 from ._parcel import Parts, unpack
 from ._pools import Pool, WorkerLost
 from ._remote import Reply
@@ -30,7 +30,7 @@ class _Holder(WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         if self._isolated:
-            self._children = Children(self._parts, 1)
+            self._children = Children(self._parts, 1, 1, lasting=False)
             self.run = self._children.run
         else:
             self.run = unpack(self._parts).in_process
@@ -50,7 +50,7 @@ class DaskPool(Pool):
         self._backend = backend
         self._client = backend.client
         self._name = f"skl-sls-{uuid4().hex}"
-        self._running: dict[Future[Reply], Any] = {}
+        self._remote: dict[Future[Reply], Any] = {}
         self.size = backend.effective_n_jobs(-1)
         self._client.register_plugin(_Holder(parts, isolated), name=self._name)
 
@@ -59,7 +59,7 @@ class DaskPool(Pool):
         options = self._backend.submit_kwargs
         # Pickled, because Dask would look into a named tuple for tasks of its own.
         remote = self._client.submit(_run, self._name, pickle.dumps(task), pure=False, **options)
-        self._running[future] = remote
+        self._remote[future] = remote
         remote.add_done_callback(partial(self._receive, future))
         return future
 
@@ -73,7 +73,7 @@ class DaskPool(Pool):
 
     def close(self) -> None:
         if self._client.status == "running":
-            self._client.cancel(list(self._running.values()))
+            self._client.cancel(list(self._remote.values()))
             self._client.unregister_worker_plugin(self._name)
 
     def _receive(self, future: Future[Reply], remote: Any) -> None:
@@ -83,7 +83,7 @@ class DaskPool(Pool):
             future.set_exception(WorkerLost())
         except BaseException as error:
             future.set_exception(error)
-        del self._running[future]
+        del self._remote[future]
 
 
 def _run(name: str, task: bytes) -> bytes:

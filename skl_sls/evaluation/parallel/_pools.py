@@ -1,11 +1,11 @@
-"""Places where tasks run: threads, children of our own, or joblib's workers.
+"""Run tasks one at a time, in threads that may hand them on to processes.
 
 `joblib.Parallel` wants all of a call's tasks in advance and polls for results, whereas a search
-decides on each task when the last one ends. So tasks go to the active backend one at a time.
+decides on each task when the last one ends.
 """
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing
 from copy import copy
 from queue import SimpleQueue
@@ -18,7 +18,7 @@ from ..refit import Task
 from ._parcel import Call, Parcel, Parts
 from ._remote import Reply
 
-#: Waiting this long for abandoned tasks is cheaper than replacing the workers.
+#: Waiting this long for abandoned tasks is cheaper than replacing their workers.
 _GRACE_SECONDS = 0.5
 
 
@@ -27,116 +27,82 @@ class WorkerLost(Exception):
 
 
 class Pool:
-    """Runs up to `size` tasks at once."""
+    """Calls ``run`` for up to ``size`` tasks at once."""
 
-    size: int
     #: Roughly the seconds that a task spends on its way there and back.
     latency = 0.001
 
+    def __init__(self, size: int, run: Callable[[Task], Any]) -> None:
+        self.size, self._run = size, run
+        self._queue: SimpleQueue[tuple[Future[Reply], Task] | None] = SimpleQueue()
+        self._running: set[Future[Reply]] = set()
+        self._n_threads = 0
+
     def submit(self, task: Task) -> Future[Reply]:
         """Start a task. The future raises `WorkerLost` if it must be run again elsewhere."""
-        raise NotImplementedError
+        future: Future[Reply] = Future()
+        self._running = {other for other in self._running if not other.done()} | {future}
+        self._queue.put((future, task))
+        if self._n_threads < min(self.size, len(self._running)):
+            self._n_threads += 1
+            # A daemon, since a backend need not answer for the tasks that it aborts.
+            Thread(target=self._work, daemon=True).start()
+        return future
 
     def wait(self, futures: list[Future[Reply]]) -> set[Future[Reply]]:
         """Return the finished ones, once there are any."""
         # With a timeout, because Windows cannot interrupt an endless wait.
         return wait(futures, timeout=1.0, return_when="FIRST_COMPLETED").done
 
-    def ready(self, patience: float = 0.0) -> bool:
+    def ready(self, patience: float) -> bool:
         """Tell whether the workers have started, or do within ``patience`` seconds."""
         return True
 
     def close(self) -> None:
         """Abandon the tasks that still run, and free the data."""
+        begun = [future for future in self._running if not future.cancel()]
+        for _ in range(self._n_threads):
+            self._queue.put(None)
+        try:
+            wait(begun, timeout=_GRACE_SECONDS)
+        finally:  # Also after a second Ctrl-C.
+            self._release(abort=not all(future.done() for future in begun))
+
+    def _release(self, *, abort: bool) -> None:
+        """Let go of the workers. A thread cannot be aborted, and runs its task to the end."""
+
+    def _work(self) -> None:
+        for future, task in iter(self._queue.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(self._run(task))
+                except BaseException as error:
+                    future.set_exception(error)
 
 
-class ThreadPool(Pool):
-    """Threads that call ``run``. Without an ``end`` function, abandoned tasks run to their end."""
-
-    def __init__(
-        self, size: int, run: Callable[[Task], Reply], end: Callable[[], None] | None = None
-    ) -> None:
-        self.size, self._run, self._end = size, run, end
-        self._threads = ThreadPoolExecutor(size)
-
-    def submit(self, task: Task) -> Future[Reply]:
-        return self._threads.submit(self._run, task)
-
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        if self._end:
-            self._end()
-        self._threads.shutdown(wait=self._end is not None)
-
-
-class ProcessPool(Pool):
-    """Worker processes that outlive the pool, and that each load the workload once."""
-
-    def __init__(self, parts: Parts, size: int) -> None:
-        self.size = size
-        self._parcel = Parcel(parts)
-        self._running: set[Future[Reply]] = set()
-        # Closing never aborts these, since other evaluators wait for the same workers to start.
-        self._started = [self._run(None) for _ in range(size)]
-
-    def submit(self, task: Task) -> Future[Reply]:
-        future = self._run(task)
-        self._running = {other for other in self._running if not other.done()} | {future}
-        return future
-
-    def _run(self, task: Task | None) -> Future[Reply]:
-        future: Future[Any] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(self._parcel.run(self._send, task))
-            except RuntimeError:  # The pool is broken. What the estimator raises is in the reply.
-                future.set_exception(WorkerLost())
-            except BaseException as error:
-                future.set_exception(error)
-
-        # A daemon, since a backend need not answer for the tasks that it aborts.
-        Thread(target=run, daemon=True).start()
-        return future
-
-    def ready(self, patience: float = 0.0) -> bool:
-        return bool(wait(self._started, patience, "FIRST_COMPLETED").done)
-
-    def close(self) -> None:
-        with closing(self._parcel):
-            if wait(self._running, timeout=_GRACE_SECONDS).not_done:
-                self._abort()
-
-    def _send(self, call: Call) -> Any:
-        """Return what a worker's call returns."""
-        raise NotImplementedError
-
-    def _abort(self) -> None:
-        """End the calls that still run."""
-        raise NotImplementedError
-
-
-class JoblibPool(ProcessPool):
+class JoblibPool(Pool):
     """The worker processes of a third party's joblib backend."""
 
     def __init__(self, parts: Parts, size: int, backend: Any) -> None:
+        super().__init__(size, lambda task: parcel.run(self._send, task))
         # A copy, since the user's own `Parallel` calls would reconfigure the original.
         self._backend = copy(backend)
         with ExitStack() as stack:
             stack.enter_context(Parallel(n_jobs=size, backend=self._backend))
-            super().__init__(parts, size)
+            parcel = stack.enter_context(closing(Parcel(parts)))
             self._stack = stack.pop_all()
 
-    def close(self) -> None:
+    def _release(self, *, abort: bool) -> None:
         with self._stack:
-            super().close()
-
-    def _abort(self) -> None:
-        self._backend.abort_everything(ensure_ready=False)
+            if abort:
+                self._backend.abort_everything(ensure_ready=False)
 
     def _send(self, call: Call) -> Any:
         ended: SimpleQueue[Any] = SimpleQueue()
-        job = self._backend.submit(call, callback=lambda result=None: ended.put(result))
-        if self._backend.supports_retrieve_callback:
-            return self._backend.retrieve_result_callback(ended.get())
-        return self._backend.retrieve_result(job)
+        try:
+            job = self._backend.submit(call, callback=lambda result=None: ended.put(result))
+            if self._backend.supports_retrieve_callback:
+                return self._backend.retrieve_result_callback(ended.get())
+            return self._backend.retrieve_result(job)
+        except RuntimeError:  # The pool is broken. What the estimator raises is in the reply.
+            raise WorkerLost from None

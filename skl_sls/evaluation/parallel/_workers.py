@@ -12,22 +12,15 @@ from scipy import sparse
 from .._problem import Problem
 from .._protocol import FoldResult
 from ..refit import Task
-from ._child import Children
-from ._loky import LokyPool
+from ._children import Children
 from ._parcel import pack
-from ._pools import JoblibPool, Pool, ThreadPool, WorkerLost
+from ._pools import JoblibPool, Pool, WorkerLost
 from ._remote import Reply, Workload
 
-#: About what it costs to start worker processes.
-_START_SECONDS = 2.0
-#: A search with folds this slow will repay that.
-_SLOW_FOLD_SECONDS = 0.015
-#: One fold this slow shows that already, although a first fold also pays for imports.
-_SLOW_FIRST_SECONDS = 0.1
-#: A table with this many values is not worth a first, timed fold with all workers idle.
+#: Less work than this is done before workers could help with it.
+_BRIEF_SECONDS = 0.5
+#: A table with more values than this is not worth a first, timed fold with all workers idle.
 _LARGE_TABLE = 10**6
-#: Folds quicker than this take longer to send than to fit.
-_QUICK_FOLD_SECONDS = 0.001
 
 
 class Workers:
@@ -41,9 +34,10 @@ class Workers:
         nested = bool(self._backend.nesting_level and parent_process() and not self._on_dask)
         self._size = effective_n_jobs(n_jobs)
         several = self._size > 1 or (nested and n_jobs not in (None, 1))
-        # multiprocessing's pool waits for ever for a worker that has crashed.
-        fragile = nested or type(self._backend) is MultiprocessingBackend
-        self._isolated = isolated or (several and fragile)
+        local = nested or type(self._backend) in (LokyBackend, MultiprocessingBackend)
+        self._isolated = isolated or (several and local)
+        # Workers stay for later fits where joblib's own would, but a time limit leaves none.
+        self._lasting = type(self._backend) is LokyBackend and not (nested or isolated)
         # Other people's code may crash, and must then take a worker with it, not the search.
         wanted = several and (not _is_all_sklearn(problem) or _n_values(problem.X) > _LARGE_TABLE)
         self._optional = not (isolated or self._on_dask or wanted)
@@ -67,20 +61,17 @@ class Workers:
 
     @property
     def want_whole_subsets(self) -> bool:
-        """Whether single folds are too quick to be worth a trip."""
+        """Whether single folds are too quick to be worth a trip, which adds 40% to 1 ms folds."""
         return 0 < self._fold_seconds < 10 * self._started().latency
 
     def worth_using(self, n_folds: int) -> bool:
         """Tell whether to send the next ``n_folds`` fits away; if they soon will be, prepare."""
-        if not self._optional:
-            return True
-        each = self._fold_seconds
-        if self._size == 1 or each < _QUICK_FOLD_SECONDS:
-            return False
-        slow = each > (_SLOW_FOLD_SECONDS if self._n_timed > 2 else _SLOW_FIRST_SECONDS)
-        if self._pool or slow or self._seconds + each * n_folds > _START_SECONDS:
-            return self._started().ready(patience=each / 2)
-        return False
+        # Fitting here until the workers are up spares a search of 0.1 s a wait of seconds.
+        if self._optional and self._size > 1:
+            each = self._fold_seconds
+            if self._seconds + each * n_folds > _BRIEF_SECONDS:
+                self._optional = not self._started().ready(patience=each / 2)
+        return not self._optional
 
     def threads_each(self, n_tasks: int) -> int:
         """Return the estimator's share of the cores, when only so many tasks can run at once."""
@@ -129,19 +120,22 @@ class Workers:
     def _started(self) -> Pool:
         if self._pool:
             return self._pool
+        # Children serve unless the user has chosen a backend for what they cannot do: Dask and
+        # third parties reach other machines, and threads take what cannot be pickled.
         workload = Workload(self._problem)
         if self._on_dask:
             from ._dask import DaskPool
 
             self._pool = DaskPool(pack(workload), self._backend, isolated=self._isolated)
         elif self._isolated:
-            children = Children(pack(workload), self.threads_each(self._size))
-            self._pool = ThreadPool(self._size, children.run, children.close)
+            n_threads = self.threads_each(self._size)
+            self._pool = Children(
+                pack(workload), self._size, n_threads, self._backend, lasting=self._lasting
+            )
         elif getattr(self._backend, "uses_threads", False):
-            self._pool = ThreadPool(self._size, workload.in_thread)
+            self._pool = Pool(self._size, workload.in_thread)
         else:
-            kind = LokyPool if type(self._backend) is LokyBackend else JoblibPool
-            self._pool = kind(pack(workload), self._size, self._backend)
+            self._pool = JoblibPool(pack(workload), self._size, self._backend)
         return self._pool
 
 
