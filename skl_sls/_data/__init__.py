@@ -8,6 +8,7 @@ from ._feature_map import FeatureMap, feature_map_for, make_feature_map
 from ._flaws import DATES, GAPS, INFINITIES, NEGATIVES, TEXT, find_flaws, is_constant
 from ._layout import Layout, listed
 from ._lookup import ColumnFinder
+from ._origins import is_filled, origins
 from ._restrict import Present
 from ._settings import BOOSTERS, is_search, library, lightgbm_setting
 from ._stand_ins import IfApplicable
@@ -29,6 +30,7 @@ from ._table import (
     value_range,
     with_nulls,
 )
+from ._trace import Branch, Routes, Tracer
 
 __all__ = [
     "BOOSTERS",
@@ -37,6 +39,7 @@ __all__ = [
     "INFINITIES",
     "NEGATIVES",
     "TEXT",
+    "Branch",
     "ColumnFinder",
     "Cut",
     "Cutter",
@@ -45,6 +48,8 @@ __all__ = [
     "Layout",
     "Padding",
     "Present",
+    "Routes",
+    "Tracer",
     "as_floats",
     "as_numeric",
     "as_table",
@@ -57,6 +62,7 @@ __all__ = [
     "feature_map_for",
     "find_flaws",
     "is_constant",
+    "is_filled",
     "is_frame",
     "is_search",
     "is_tame",
@@ -66,6 +72,7 @@ __all__ = [
     "lightgbm_setting",
     "listed",
     "make_feature_map",
+    "origins",
     "plain_numbers",
     "relabelled",
     "row_hashes",

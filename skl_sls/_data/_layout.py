@@ -27,6 +27,8 @@ class Layout:
     head: pd.DataFrame | None = None
     #: The steps that make these columns from ``X``, if they run one after another.
     steps: tuple[Any, ...] | None = None
+    #: Behind fitted steps, what else is known of each column. It has a `take` too.
+    form: Any = None
 
     @classmethod
     def of(cls, X: Any) -> "Layout":
@@ -47,9 +49,9 @@ class Layout:
     def take(self, positions: Sequence[int]) -> "Layout":
         """Return the layout of some of the columns."""
         head = None if self.head is None else self.head.iloc[:, list(positions)]
-        return Layout(
-            [self.sources[i] for i in positions], [self.names[i] for i in positions], head
-        )
+        form = None if self.form is None else self.form.take(positions)
+        sources, names = [self.sources[i] for i in positions], [self.names[i] for i in positions]
+        return Layout(sources, names, head, form=form)
 
     def scrambled(self) -> "Layout":
         """Return the layout after an unknown step: positions are lost, and names may survive."""

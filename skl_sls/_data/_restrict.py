@@ -1,25 +1,25 @@
-"""Follow the columns of ``X`` through an estimator, and rewrite the settings that refer to them."""
+"""Rewrite the settings that refer to columns, wherever they are in an estimator."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
-from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
+from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
-from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import TargetEncoder
 
 from .._types import Mask
 from ._constants import Padding
 from ._guess import cut_by_looks
 from ._layout import DERIVED, Layout, are_names, listed
+from ._origins import keeps_columns
 from ._settings import Reference, known_form, library, written_out
 from ._stand_ins import IfApplicable, is_idle, is_smotenc, needed_dtypes, sampler_for
 from ._table import as_table, column_names, is_frame, take_columns
+from ._trace import Branch, Routes, Tracer
 
 #: Settings that hold an estimator, or named estimators, which do their owner's work.
 INNER = ("estimator", "regressor")
@@ -29,9 +29,6 @@ GRIDS = ("param_grid", "param_distributions")
 _ASIDE = ("final_estimator", "transformer", "categorical_encoder")
 #: Fit parameters that hold validation tables.
 _VALIDATION = re.compile(r"^(eval_set|eval_X|X_(val|valid|test)|valid(ation)?_(data|sets?))$")
-
-#: The fit parameters that reach a step: from the name that the step sees to the user's.
-Routes = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Present:
         return self.columns if present == listed(self.columns) else present
 
 
-class Rewriter:
+class Rewriter(Tracer):
     """Adapts an estimator, in place, and its fit parameters to the ``present`` columns."""
 
     def __init__(
@@ -68,7 +65,7 @@ class Rewriter:
     def run(self, estimator: Any) -> Layout:
         """Adapt the estimator, and return the layout of its output."""
         routes = {name: name for name, value in self._given.items() if value is not None}
-        return self._visit(estimator, self._layout, routes)
+        return self.follow(estimator, self._layout, routes)
 
     def read(self, layout: Layout) -> None:
         """Note that a model gets these columns."""
@@ -80,13 +77,7 @@ class Rewriter:
     def _inspect(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> None:
         """Hear of a step's settings of no known form."""
 
-    def _visit(self, step: Any, layout: Layout, routes: Routes) -> Layout:
-        if step is None or isinstance(step, str):
-            return layout.take([]) if step == "drop" else layout
-        if isinstance(step, Pipeline):
-            return self._pipeline(step, layout, routes)
-        if isinstance(step, ColumnTransformer):
-            return self._column_transformer(step, layout)
+    def _step(self, step: Any, layout: Layout, routes: Routes) -> Layout:
         # Cloning has left a frozen step the user's own object.
         if isinstance(step, FrozenEstimator) or not hasattr(step, "get_params"):
             self.read(layout)
@@ -97,9 +88,9 @@ class Rewriter:
         held = {name: part for name, part in settings.items() if is_estimator(part)}
         inner = members(settings)
         for name in sorted(held.keys() - {*INNER, *_ASIDE}):
-            self._visit(held[name], layout, {})
+            self.follow(held[name], layout, {})
         for member in inner:
-            self.read(self._visit(member, layout, routes))
+            self.read(self.follow(member, layout, routes))
         if isinstance(step, FeatureUnion):
             step.transformer_list = [
                 (name, self.stand_in(part, layout)) for name, part in step.transformer_list
@@ -109,7 +100,7 @@ class Rewriter:
         if not inner:
             self.read(layout)
             self._fit_parameters(step, layout, routes)
-        return Layout(layout.sources, layout.names) if _keeps_columns(step) else layout.scrambled()
+        return Layout(layout.sources, layout.names) if keeps_columns(step) else layout.scrambled()
 
     def _pipeline(self, pipeline: Pipeline, layout: Layout, routes: Routes) -> Layout:
         raw = {
@@ -118,32 +109,24 @@ class Rewriter:
             if name in routes
         }
         self._fit_parameters(pipeline, layout, raw)
-        components = False
-        for number, (name, step) in enumerate(pipeline.steps):
-            # With metadata routing they have no prefix, and those for columns are the last step's.
-            prefixes = (f"{name}__", "") if number == len(pipeline.steps) - 1 else (f"{name}__",)
-            own = {
-                short: key
-                for prefix in prefixes
-                for long, key in routes.items()
-                if long.startswith(prefix) and long not in raw
-                if (short := long.removeprefix(prefix)) and (prefix or "__" not in short)
-            }
-            if components:
-                # Later steps refer to components, whichever columns those came from.
-                for key in (
-                    key
-                    for short, key in own.items()
-                    if _VALIDATION.match(short.rpartition("__")[2])
-                ):
+        others = {name: key for name, key in routes.items() if name not in raw}
+        return super()._pipeline(pipeline, layout, others)
+
+    def _pipeline_step(
+        self, pipeline: Pipeline, number: int, layout: Layout, routes: Routes
+    ) -> Layout:
+        if any(
+            isinstance(one, ClassNamePrefixFeaturesOutMixin) for _, one in pipeline.steps[:number]
+        ):
+            # The step refers to components, whichever columns those came from.
+            for name, key in routes.items():
+                if _VALIDATION.match(name.rpartition("__")[2]):
                     self._keep(key, Reference([], True), layout.scrambled())
-                continue
-            output = self._visit(step, layout, own)
-            pipeline.steps[number] = (name, self.stand_in(step, layout))
-            before = None if layout.steps is None else (*layout.steps, step)
-            layout = replace(output, steps=before)
-            components = isinstance(step, ClassNamePrefixFeaturesOutMixin)
-        return layout
+            return layout
+        name, step = pipeline.steps[number]
+        output = self.follow(step, layout, routes)
+        pipeline.steps[number] = (name, self.stand_in(step, layout))
+        return output
 
     def stand_in(self, step: Any, layout: Layout) -> Any:
         """Return an adapted step, or what takes its place for lack of columns to work on."""
@@ -166,44 +149,36 @@ class Rewriter:
             columns = [dtype for dtype in dtypes if dtype == "category"]
         return sampler_for(step, len(columns), len(kept) if layout.is_exact else None)
 
-    def _column_transformer(self, owner: ColumnTransformer, layout: Layout) -> Layout:
-        transformers, outputs = [], []
-        taken: set[int] = set()
-        all_known = True
-        everything = list(range(len(layout.sources)))
-        for name, step, columns in owner.transformers:
-            where, positions = f"The ColumnTransformer's {name!r}", []
-            if isinstance(columns, make_column_selector) and layout.head is not None:
-                positions = layout.head.columns.get_indexer_for(columns(layout.head)).tolist()
-                part = layout.take(positions)
-                if layout.is_numbered:  # It would return labels, to be read as positions.
-                    columns = self._kept_columns(where, positions, layout)
-            elif callable(columns):
-                # It picks for itself, among whatever columns it is given.
-                part, all_known = layout.scrambled(), False
-                if self._layout.is_numbered:
-                    self._keep(where, Reference(everything, False), layout)
-            elif (found := layout.find(where, columns)) is None:
-                part, all_known = layout.scrambled(), False
-                self._keep(where, Reference(everything, True), layout)
-            else:
-                positions, part = found, layout.take(found)
-                kept = self._kept_columns(where, columns, layout)
-                # A single column is passed in one dimension, as a text vectorizer wants it.
-                columns = kept[0] if kept and np.isscalar(columns) else kept
-                columns = columns if part.is_exact else Present(columns)
-            taken.update(positions)
-            if part.sources:
-                outputs.append((name, self._visit(step, part, {})))
-            transformers.append((name, self.stand_in(step, part), columns))
-        owner.transformers = transformers
+    def _join(
+        self,
+        owner: ColumnTransformer,
+        layout: Layout,
+        branches: Sequence[Branch],
+        outputs: Sequence[tuple[str, Layout]],
+    ) -> Layout:
+        owner.transformers = [
+            (branch.name, self.stand_in(branch.step, branch.input), self._columns(branch, layout))
+            for branch in branches[:-1]
+        ]
         self.names_columns = True
+        return super()._join(owner, layout, branches, outputs)
 
-        rest = [i for i, source in enumerate(layout.sources) if i not in taken or source == DERIVED]
-        if rest:
-            part = layout.take(rest) if all_known else layout.take(rest).scrambled()
-            outputs.append(("remainder", self._visit(owner.remainder, part, {})))
-        return _joined(outputs, owner.verbose_feature_names_out)
+    def _columns(self, branch: Branch, layout: Layout) -> Any:
+        """Return a branch's columns, cut to those that are present."""
+        columns, where = branch.columns, branch.where
+        if branch.positions is None:
+            if not callable(columns) or self._layout.is_numbered:
+                everything = list(range(len(layout.sources)))
+                self._keep(where, Reference(everything, not callable(columns)), layout)
+            return columns
+        if callable(columns):
+            # From a numbered frame it would return labels, to be read as positions.
+            numbered = layout.is_numbered
+            return self._kept_columns(where, branch.positions, layout) if numbered else columns
+        kept = self._kept_columns(where, columns, layout)
+        # A single column is passed in one dimension, as a text vectorizer wants it.
+        columns = kept[0] if kept and np.isscalar(columns) else kept
+        return columns if branch.input.is_exact else Present(columns)
 
     def _fit_parameters(self, step: Any, layout: Layout, routes: Routes) -> None:
         others = {}
@@ -342,33 +317,3 @@ def _has_columns_of(value: Any, layout: Layout) -> bool:
     while isinstance(value, list | tuple) and value:
         value = value[0]
     return is_frame(value) and column_names(value) == list(layout.names)
-
-
-def _keeps_columns(step: Any) -> bool:
-    if hasattr(step, "fit_resample"):
-        return True
-    if isinstance(step, SimpleImputer | KNNImputer):
-        return not step.add_indicator
-    if isinstance(step, TargetEncoder):  # For several classes it makes one column of each.
-        return step.target_type in ("binary", "continuous")
-    if getattr(step, "encode", None) == "ordinal":  # KBinsDiscretizer
-        return True
-    one_to_one = getattr(step, "feature_names_out", None) == "one-to-one"
-    return one_to_one or isinstance(step, OneToOneFeatureMixin)
-
-
-def _joined(outputs: Sequence[tuple[str, Layout]], prefixed: Any) -> Layout:
-    """Return the layout of a ColumnTransformer's output, named as it names them."""
-
-    def renamed(owner: str, name: str) -> str:
-        if not (name and prefixed):
-            return name
-        if callable(prefixed):
-            return prefixed(owner, name)
-        pattern = "{transformer_name}__{feature_name}" if prefixed is True else prefixed
-        return pattern.format(transformer_name=owner, feature_name=name)
-
-    return Layout(
-        [source for _, layout in outputs for source in layout.sources],
-        [renamed(owner, name) for owner, layout in outputs for name in layout.names],
-    )

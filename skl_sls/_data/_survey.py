@@ -12,9 +12,10 @@ from .._types import Mask
 from ._clone import clone
 from ._guess import follows_subsets
 from ._layout import DERIVED, Layout
-from ._restrict import GRIDS, INNER, MEMBERS, Rewriter, Routes, is_estimator
+from ._restrict import GRIDS, INNER, MEMBERS, Rewriter, is_estimator
 from ._settings import BOOSTERS, Reference, library, reference
 from ._table import column_names, is_frame, relabelled, take_columns
+from ._trace import Routes
 from ._trial import Rows, is_transformer
 
 
@@ -46,13 +47,13 @@ class Survey(Rewriter):
         if found.by_position:
             self.by_position.append((where, layout))
 
-    def _visit(self, step: Any, layout: Layout, routes: Routes) -> Layout:
+    def follow(self, step: Any, layout: Layout, routes: Routes) -> Layout:
         settings = step.get_params(deep=False) if is_estimator(step) else {}
         if library(step) not in BOOSTERS and not settings.keys() & {*INNER, "estimators"}:
             self.takes_zeros = False
         for name in settings.keys() & GRIDS:
             self._grid(name, settings[name], settings["estimator"], layout)
-        return super()._visit(step, layout, routes)
+        return super().follow(step, layout, routes)
 
     def _rewritten(self, step: Any, settings: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
         if settings.keys() & {"text_features", "embedding_features"}:

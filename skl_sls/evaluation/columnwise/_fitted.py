@@ -17,8 +17,8 @@ from ..._types import Floats, Indices, Mask
 from .._family import Unsupported
 from .._problem import Problem
 from ._conditions import Conditions
+from ._demands import Demands
 from ._steps import check_columnwise, is_elementwise, step_params, unpack
-from ._trace import Tracer
 from ._watched import watched
 from ._witnesses import are_same, witnesses
 
@@ -50,19 +50,19 @@ def preprocess(
         raise Unsupported("a setting keeps unselected columns in their places")
     rows = [train] if test is None else [train, test]
     fit = partial(_fit_steps, problem, cutter, n_steps, rows)
-    tracer = Tracer(len(columns))
-    (X, *others), y, target_steps = fit(columns, tracer)
-    conditions = tracer.conditions
+    demands = Demands(len(columns))
+    (X, *others), y, target_steps = fit(columns, demands)
+    conditions = demands.conditions
     conditions.always_sparse = sparse.issparse(X) and conditions.last is None
     conditions.require(np.flatnonzero(~columns), np.arange(0))
-    for mask in witnesses(tracer.inputs, tracer.beyond) if others else ():
-        blocks = np.flatnonzero(mask[tracer.sources])
+    for mask in witnesses(demands.inputs, demands.beyond) if others else ():
+        blocks = np.flatnonzero(mask[demands.sources])
         (passes,), _ = conditions.judge(mask[None] @ conditions.terms)
         shared = (take_columns(part, blocks) for part in (X, *others))
         if passes and blocks.size and not all(map(are_same, shared, fit(mask)[0])):
             raise Unsupported("the preprocessing gives a column other values in a subset")
     return Preprocessed(
-        X, others[0] if others else None, tracer.sources, conditions, y, target_steps
+        X, others[0] if others else None, demands.sources, conditions, y, target_steps
     )
 
 
@@ -72,7 +72,7 @@ def _fit_steps(
     n_steps: int,
     rows: list[Indices],
     columns: Mask,
-    tracer: Tracer | None = None,
+    demands: Demands | None = None,
 ) -> tuple[list[Any], Any, list[Any]]:
     """Fit on the first set of rows. Return each set's output, the target and its transformers."""
     sources, train = np.flatnonzero(columns), rows[0]
@@ -80,19 +80,19 @@ def _fit_steps(
     X, *others = [take_rows(table, one) for one in rows]
     del table
     y = None if problem.y is None else take_rows(problem.y, train)
-    if tracer:
-        tracer.begin(sources, X, *others)
+    if demands:
+        demands.begin(sources, X, *others)
     estimator, target_steps = cutter.cut(columns).estimator, []
     for unfitted, weights in unpack(estimator, step_params(problem), problem.X.shape[0])[:n_steps]:
         if type(unfitted) is TransformedTargetRegressor:
             y, step = _transform_target(unfitted, y)
             target_steps.append(step)
             continue
-        step = watched(unfitted) if tracer else unfitted
+        step = watched(unfitted) if demands else unfitted
         params = {} if weights is None else {"sample_weight": weights[train]}
         X = step.fit_transform(X, y, **params)
-        if tracer:
-            tracer.advance(step)
+        if demands:
+            demands.advance(step)
         others = [step.transform(part) for part in others]
     return [X, *others], y, target_steps
 

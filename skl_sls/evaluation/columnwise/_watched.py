@@ -1,5 +1,6 @@
 """Steps that note the form of their input and output while they are fitted."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -38,10 +39,10 @@ class Form(NamedTuple):
             stored = np.full(n_columns, n_rows)
         return cls(column_types(X), stored, n_rows, sparse.issparse(X), is_frame(X))
 
-    def take(self, positions: Indices) -> "Form":
+    def take(self, positions: Sequence[int]) -> "Form":
         """Return the form of some of the columns."""
         dtypes = [self.dtypes[position] for position in positions]
-        return self._replace(dtypes=dtypes, stored=self.stored[positions])
+        return self._replace(dtypes=dtypes, stored=self.stored[list(positions)])
 
 
 def column_types(X: Any) -> list[Any]:
@@ -82,7 +83,7 @@ class Watched(BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit the step, and note what it gets and makes."""
         if type(self.step) is ColumnTransformer:
-            self.layout_ = Layout.of(X)
+            self.names_ = Layout.of(X).names
         # An encoder takes twice as long over a frame of text as over the same values in an array.
         self.takes_array_ = (
             type(self.step) in ENCODERS
