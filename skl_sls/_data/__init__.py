@@ -7,7 +7,7 @@ from ._digest import digest_rows, row_hashes, same_rows, share_seen
 from ._feature_map import FeatureMap, feature_map_for, make_feature_map
 from ._flaws import DATES, GAPS, INFINITIES, NEGATIVES, TEXT, find_flaws, is_constant
 from ._layout import Layout, listed
-from ._lookup import ColumnFinder
+from ._lookup import ColumnFinder, picked_columns
 from ._origins import is_filled, origins
 from ._restrict import Present
 from ._settings import BOOSTERS, is_search, library, lightgbm_setting
@@ -25,6 +25,7 @@ from ._table import (
     labels_of,
     plain_numbers,
     relabelled,
+    table_kind,
     take_columns,
     take_rows,
     value_range,
@@ -73,11 +74,13 @@ __all__ = [
     "listed",
     "make_feature_map",
     "origins",
+    "picked_columns",
     "plain_numbers",
     "relabelled",
     "row_hashes",
     "same_rows",
     "share_seen",
+    "table_kind",
     "take_columns",
     "take_rows",
     "value_range",

@@ -1,15 +1,17 @@
 """What the search may choose: one bit for each free column or group of columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from numbers import Integral
+from fractions import Fraction
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
 from pandas.api.types import is_list_like
 
+from .._checks import is_count, is_integer, is_number
 from .._types import Floats, Indices, Mask
-from ._lookup import ColumnFinder
+from ._lookup import ColumnFinder, picked_columns
 from ._table import column_names
 
 #: In place of a bit, for the columns that the search does not decide.
@@ -70,8 +72,11 @@ class FeatureMap:
 
 def feature_map_for(selector: Any, X: Any, readable: Mask | None = None) -> FeatureMap:
     """Return the map that a selector's parameters give on ``X``."""
-    names = ("include", "exclude", "feature_groups", "min_features", "max_features")
-    limits = {name: getattr(selector, name) for name in names}
+    limits = {
+        name: picked_columns(name, getattr(selector, name), X) for name in ("include", "exclude")
+    }
+    for name in ("feature_groups", "min_features", "max_features"):
+        limits[name] = getattr(selector, name)
     return make_feature_map(X.shape[1], column_names(X), readable=readable, **limits)
 
 
@@ -82,15 +87,15 @@ def make_feature_map(
     include: Any = None,
     exclude: Any = None,
     feature_groups: Any = None,
-    min_features: int = 1,
-    max_features: int | None = None,
+    min_features: float = 1,
+    max_features: float | None = None,
     readable: Mask | None = None,
 ) -> FeatureMap:
     """Check the constraints and number the free features in the order of their first columns.
 
     Sizes count a group as one, and count included features. Including or excluding one column of a
     group does so for the whole group. A feature with no ``readable`` column is left out unless it
-    is included.
+    is included. A float as a size is a share of the features that are not left out.
     """
     finder = ColumnFinder(n_columns, names)
     groups = _groups(feature_groups, finder)
@@ -120,16 +125,14 @@ def make_feature_map(
         free &= np.isin(feature_of, feature_of[readable])
     first_columns, bit_of[free] = np.unique(feature_of[free], return_inverse=True)
     n_bits, n_fixed = len(first_columns), len(np.unique(feature_of[wanted]))
-    _check_sizes(min_features, max_features, n_fixed, n_bits + n_fixed, n_columns)
-    max_weight = n_bits if max_features is None else min(n_bits, int(max_features) - n_fixed)
+    least, most = _size_bounds(min_features, max_features, n_fixed, n_bits + n_fixed, n_columns)
+    max_weight = min(n_bits, most - n_fixed)
     if not max_weight:
         # Only the included features fit. One of them becomes the search's only bit, always set.
         bit_of[free] = _EXCLUDED
         bit_of[feature_of == feature_of[wanted[0]]] = 0
         return FeatureMap(bit_of, 1, n_fixed - 1, 1, 1, groups)
-    return FeatureMap(
-        bit_of, n_bits, n_fixed, max(int(min_features) - n_fixed, 0), max_weight, groups
-    )
+    return FeatureMap(bit_of, n_bits, n_fixed, max(least - n_fixed, 0), max_weight, groups)
 
 
 def _groups(feature_groups: Any, finder: ColumnFinder) -> dict[Any, Indices]:
@@ -158,21 +161,44 @@ def _groups(feature_groups: Any, finder: ColumnFinder) -> dict[Any, Indices]:
     return groups
 
 
-def _check_sizes(least: Any, most: Any, n_fixed: int, n_features: int, n_columns: int) -> None:
-    sizes = {"min_features": least} | ({} if most is None else {"max_features": most})
-    for name, size in sizes.items():
-        if isinstance(size, bool) or not isinstance(size, Integral) or int(size) < 1:
-            raise ValueError(f"{name} must be an integer of at least 1, got {size!r}.")
-    if most is not None and least > most:
-        raise ValueError(f"min_features={least} is above max_features={most}.")
-    if most is not None and n_fixed > most:
-        raise ValueError(f"include holds {n_fixed} features, more than max_features={most}.")
+def _size_bounds(
+    min_features: Any, max_features: Any, n_fixed: int, n_features: int, n_columns: int
+) -> tuple[int, int]:
+    """Return the least and the most features that a subset may have."""
+    least, lower = _size("min_features", min_features, n_features, ceil)
+    most, upper = n_features, ""
+    if max_features is not None:
+        most, upper = _size("max_features", max_features, n_features, floor)
     if not n_features:
         raise ValueError("exclude leaves no column of X that the estimator reads.")
+    if upper and least > most:
+        are_shares = not (is_integer(min_features) or is_integer(max_features))
+        if not (are_shares and min_features <= max_features):
+            raise ValueError(f"{lower} is above {upper}.")
+        least = most  # No whole number lies between the two shares.
+    if n_fixed > most:
+        raise ValueError(f"include holds {n_fixed} features, more than {upper}.")
     if least > n_columns:
-        raise ValueError(f"min_features={least} is above the {n_columns} columns of X.")
+        raise ValueError(f"{lower} is above the {n_columns} columns of X.")
     if least > n_features:
         raise ValueError(
-            f"min_features={least} is above the {n_features} features on offer. A group counts as "
+            f"{lower} is above the {n_features} features on offer. A group counts as "
             "one, and a column that is excluded, or that the estimator drops, does not count."
         )
+    return least, most
+
+
+def _size(
+    name: str, value: Any, n_features: int, rounded: Callable[[Fraction], int]
+) -> tuple[int, str]:
+    """Return a count or a share as a count, and how a message refers to it."""
+    if is_count(value):
+        return int(value), f"{name}={value}"
+    if not (is_number(value) and 0 < value <= 1):
+        raise ValueError(
+            f"{name} must be an integer of at least 1, or a share above 0 and up to 1.0, "
+            f"got {value!r}."
+        )
+    # In floating point, 0.29 of 100 would round down to 28, and a third of 9 might to 2.
+    size = max(1, rounded(round(Fraction(str(value)) * n_features, 9)))
+    return size, f"{name}={value} ({size} of {n_features} features)"

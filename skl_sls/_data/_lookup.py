@@ -4,11 +4,15 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from pandas.api.types import is_list_like
+from sklearn.compose import make_column_selector
 
 from .._checks import nearest
 from .._types import Indices
+from ._table import is_frame
 
 _MAX_NAMED = 10
 
@@ -65,3 +69,37 @@ class ColumnFinder:
         known = [*self._names, *(name for name in groups if isinstance(name, str))]
         problem = "which is not a column of X" if self._names else "but X has no column names"
         raise ValueError(f"{parameter} has {str(item)!r}, {problem}.{nearest(item, known)}")
+
+
+def picked_columns(parameter: str, value: Any, X: Any) -> Any:
+    """Return the columns that a function picks from ``X``, and any other value as it is."""
+    if not callable(value):
+        return value
+    if not isinstance(value, make_column_selector):
+        picked = value(X)
+        if picked is None:
+            raise ValueError(f"{parameter} returned None, not names, positions or a mask.")
+        return list(picked) if is_list_like(picked) else picked
+    if not is_frame(X):
+        raise ValueError(
+            f"{parameter} is a make_column_selector, which needs a data frame, but X is a "
+            f"{type(X).__name__}. Give positions or a mask."
+        )
+    head = _pandas_head(X)
+    # It returns labels, and those of a numbered frame would be read as positions.
+    return head.columns.get_indexer_for(value(head)).tolist()
+
+
+def _pandas_head(X: Any) -> pd.DataFrame:
+    """Return a frame without its rows, in pandas."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[:0]
+    # By hand, since polars needs pyarrow to convert itself.
+    columns = nw.from_native(X, eager_only=True).head(0).iter_columns()
+    return pd.DataFrame({one.name: pd.Series(dtype=_pandas_type(one)) for one in columns})
+
+
+def _pandas_type(column: Any) -> Any:
+    if column.dtype in (nw.Categorical, nw.Enum):
+        return "category"
+    return str if column.dtype == nw.String else column.to_numpy().dtype

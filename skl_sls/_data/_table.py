@@ -31,6 +31,13 @@ def is_frame(X: Any) -> bool:
     return bool(nw.dependencies.is_into_dataframe(X))
 
 
+def table_kind(X: Any) -> str:
+    """Return "array", "sparse", or a frame's library, such as "pandas"."""
+    if is_frame(X):
+        return str(_frame(X).implementation)
+    return "sparse" if sparse.issparse(X) else "array"
+
+
 def as_table(X: Any) -> Any:
     """Return ``X`` with rows and columns that can be indexed; its values are not judged."""
     if not isinstance(X, pd.DataFrame | np.ndarray):

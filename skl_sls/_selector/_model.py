@@ -1,12 +1,17 @@
 """A selector and the model that follows it, as one estimator."""
 
+import warnings
 from collections.abc import Callable
 from copy import copy, deepcopy
+from itertools import compress
 from typing import Any, Self
 
+import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
@@ -20,12 +25,18 @@ from .._data import (
     as_table,
     clone,
     clone_by_parts,
-    column_names,
-    make_feature_map,
+    feature_map_for,
+    is_frame,
+    labels_of,
+    relabelled,
+    table_kind,
+    take_columns,
 )
 from .._public import public
 from .._types import Mask
 from ..evaluation import call_with_offset, group_params, offset_key
+from ._export import UNKNOWN, plain_pipeline
+from ._transform import TableSelector, find_labels, known_labels
 
 
 def _has(method: str) -> Callable[["SelectedModel"], bool]:
@@ -61,6 +72,11 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     classes_, n_features_in_, feature_names_in_
         As in any scikit-learn estimator.
 
+    Notes
+    -----
+    To predict, a data frame needs only the selected columns, in any order. An array or a sparse
+    matrix has no names to go by, and needs all the columns.
+
     Examples
     --------
     >>> from sklearn.compose import make_column_transformer
@@ -76,13 +92,17 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
     >>> model = SelectedModel(selector).fit(X, y)
     >>> model.selector_.get_feature_names_out().tolist()
     ['hue', 'proline']
-    >>> model.predict(X.head(3)).tolist()
+    >>> model.predict(X[["proline", "hue"]].head(3)).tolist()
     [0, 0, 0]
     """
 
     # ``estimator_`` may hold these, and pickles find them here wherever they are defined.
     _Present, _Padding, _IfApplicable = Present, Padding, IfApplicable
     __sklearn_clone__ = clone_by_parts
+    #: The `table_kind` of what `fit` was given and of what the model was, and the offset's name.
+    #: Pickles of earlier releases have neither.
+    _kinds = UNKNOWN, UNKNOWN
+    _offset: str | None = None
 
     def __init__(self, selector: Any, estimator: Any = None) -> None:
         self.selector = selector
@@ -116,20 +136,23 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
         table, model = as_table(X), self._template()
         cutter = Cutter(model, table, y, fit_params)
         if cutter.stays.any():
-            cutter.check(*self._limits(table))
+            cutter.check(*self._limits(table, y))
         selector = clone(self.selector).fit(X, y, **search_params)
         if isinstance(selector, FrozenEstimator):
             # Its clone is itself, and a later reselect must not change this model's columns.
             selector = FrozenEstimator(copy(selector.estimator))
         cut = cutter.cut(selector.get_support())
         target = () if y is None else (y,)
-        cut.estimator.fit(cut.padded(selector.transform(X)), *target, **cut.params)
+        selected = selector.transform(X)
+        cut.estimator.fit(cut.padded(selected), *target, **cut.params)
+        self._kinds = table_kind(table), table_kind(selected)
+        self._offset = offset_key(model, fit_params)
         self.selector_, self.estimator_ = selector, cut.unpadded(cut.estimator)
         return self
 
     @available_if(_has("predict"))
     def predict(self, X: Any, **params: Any) -> Any:
-        """Return the model's predictions for ``X``, which has all the columns.
+        """Return the model's predictions for ``X``. A data frame needs only the selected columns.
 
         ``params`` may hold the rows' offset, such as ``init_score``, named as in `fit`.
         """
@@ -156,6 +179,40 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
             params = {**process_routing(self, "score", **params).estimator.score, **offset}
         return self._call("score", X, y, **params)
 
+    def to_pipeline(self) -> Pipeline:
+        """Return a fitted copy of the model that needs no skl_sls.
+
+        It takes the kind of table that `fit` was given. A frame with column names needs only the
+        selected columns, in any order. Any other table needs all the columns; without its first
+        step the Pipeline takes the selected ones. An `EarlyStopping` becomes its stopped booster.
+
+        Returns
+        -------
+        sklearn.pipeline.Pipeline
+            It predicts as this model does without an offset.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> from skl_sls import SelectedModel, SLS4CFFSelector
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> selector = SLS4CFFSelector(GaussianNB(), max_features=2, random_state=0)
+        >>> pipeline = SelectedModel(selector).fit(X, y).to_pipeline()
+        >>> pipeline.predict(X[pipeline.feature_names_in_].head(3)).tolist()
+        [0, 0, 0]
+        """
+        check_is_fitted(self)
+        if self._offset:
+            warnings.warn(
+                f"The model was fitted with the offset {self._offset}, which the Pipeline's "
+                "predictions leave out. Add it as the model's own library does: LightGBM to the "
+                "raw scores, XGBoost as base_margin, and CatBoost in a Pool.",
+                stacklevel=2,
+            )
+        names = getattr(self, "feature_names_in_", None)
+        return plain_pipeline(self.estimator_, self.selector_.get_support(), names, *self._kinds)
+
     @property
     def classes_(self) -> Any:
         """The model's class labels."""
@@ -181,13 +238,14 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
             .add(estimator=self._template(), method_mapping=both)
         )
 
-    def _limits(self, X: Any) -> tuple[Mask, Mask]:
+    def _limits(self, X: Any, y: Any) -> tuple[Mask, Mask]:
         """Return the columns that may be selected, and those that will be."""
-        if isinstance(self.selector, FrozenEstimator):
-            return self.selector.get_support(), self.selector.get_support()
-        names = ("include", "exclude", "feature_groups")
-        limits: dict[str, Any] = {name: getattr(self.selector, name, None) for name in names}
-        features = make_feature_map(X.shape[1], column_names(X), **limits)
+        selector = self.selector
+        if isinstance(selector, FrozenEstimator):
+            return selector.get_support(), selector.get_support()
+        if not isinstance(selector, TableSelector):
+            return np.ones(X.shape[1], dtype=bool), np.zeros(X.shape[1], dtype=bool)
+        features = feature_map_for(selector, X, Cutter(selector.estimator, X, y).is_read)
         return features.allowed, features.included
 
     def _search(self) -> Any:
@@ -201,8 +259,27 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
 
     def _call(self, method: str, X: Any, *args: Any, **params: Any) -> Any:
         check_is_fitted(self)
-        selected = self.selector_.transform(X)
-        return call_with_offset(self.estimator_, method, selected, *args, **params)
+        return call_with_offset(self.estimator_, method, self._selected(X), *args, **params)
+
+    def _selected(self, X: Any) -> Any:
+        """Return the model's input, from all the columns or a frame with the selected ones."""
+        labels = known_labels(self.selector_)
+        # The selector itself deals with a table whose columns can only go by position.
+        if labels is None or not is_frame(table := as_table(X)):
+            return self.selector_.transform(X)
+        own = labels_of(table)
+        if own == labels or isinstance(own[0], str) != isinstance(labels[0], str):
+            return self.selector_.transform(X)
+        wanted = list(compress(labels, self.selector_.get_support()))
+        selected = take_columns(table, find_labels(own, wanted))
+        selected = relabelled(selected, self.selector_.get_feature_names_out().tolist())
+        given, taken = self._kinds
+        if given == taken:
+            return selected
+        if taken == "array":  # As scikit-learn's own selectors return.
+            return np.asarray(selected)
+        same = FunctionTransformer(feature_names_out="one-to-one")
+        return same.set_output(transform=taken).fit_transform(selected)
 
     def __sklearn_tags__(self) -> Tags:
         tags = deepcopy(get_tags(self._template()))

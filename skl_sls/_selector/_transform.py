@@ -20,7 +20,7 @@ from .._data import (
     relabelled,
     take_columns,
 )
-from .._types import Mask
+from .._types import Indices, Mask
 from ..evaluation import is_stock, parts
 
 
@@ -92,6 +92,27 @@ class TableSelector(SelectorMixin, BaseEstimator):
         tags.target_tags = inner.target_tags
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def known_labels(selector: Any) -> list[Any] | None:
+    """Return the column labels of the frame that a selector was fitted on, if it was on one."""
+    if hasattr(selector, "feature_names_in_"):
+        return selector.feature_names_in_.tolist()
+    return getattr(selector, "_labels", None)
+
+
+def find_labels(labels: list[Any], wanted: list[Any]) -> Indices:
+    """Return where the selected columns are among a frame's, or raise and name those missing."""
+    positions = pd.Index(labels, tupleize_cols=False).get_indexer(
+        pd.Index(wanted, tupleize_cols=False)
+    )
+    if missing := [label for label, at in zip(wanted, positions, strict=True) if at < 0]:
+        raise ValueError(
+            f"X lacks {len(missing)} of the {len(wanted)} selected columns: "
+            f"{', '.join(map(repr, missing))}. The model needs those that "
+            "selector_.get_feature_names_out() lists, in any order."
+        )
+    return positions
 
 
 def _header(X: Any) -> Any:

@@ -74,8 +74,8 @@ def test_a_group_gets_its_best_score_and_is_set_by_any_column():
         ({"min_features": 3, "max_features": 2}, "min_features=3 is above max_features=2"),
         ({"min_features": 7}, "min_features=7 is above the 6 columns"),
         ({"min_features": 6, "exclude": 0}, "min_features=6 is above the 5 features"),
-        ({"min_features": 0}, "min_features must be an integer of at least 1, got 0"),
-        ({"max_features": 0.5}, "max_features must be an integer of at least 1, got 0.5"),
+        ({"min_features": 0}, "min_features must be an integer of at least 1, or .* got 0"),
+        ({"max_features": 1.5}, "max_features must be .* share above 0 and up to 1.0, got 1.5"),
     ],
 )
 def test_bad_constraints_are_named(constraints, message):
