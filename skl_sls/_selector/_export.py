@@ -12,7 +12,8 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from .._data import Padding, labels_of, listed, table_kind, take_columns
+from .._data import Layout, Padding, labels_of, table_kind, take_columns
+from .._process import no_warnings
 from .._types import Mask
 from ._plain import plain_copy
 
@@ -31,7 +32,10 @@ def plain_pipeline(model: Any, support: Mask, names: Any, given: str, taken: str
         model = Pipeline([("constants", _padding_steps(padding, taken)), *model.steps[1:]])
     model = plain_copy(model)
     steps = model.steps if type(model) is Pipeline else [("model", model)]
-    if names is not None and given == taken and _picks_by_name(steps[0][1]):
+    first = steps[0][1]
+    if names is not None and given == taken and _picks_by_name(first):
+        # No step may come before this one, since skl2onnx would lose the names and types.
+        _spell_out_columns(first)
         return model
     name = "select"
     while name in dict(steps):
@@ -40,14 +44,18 @@ def plain_pipeline(model: Any, support: Mask, names: Any, given: str, taken: str
 
 
 def _picks_by_name(step: Any) -> bool:
-    """Tell whether a step finds its own columns in any frame.
+    """Tell whether a step finds its own columns in any frame, however they were listed."""
+    return type(step) is ColumnTransformer and hasattr(step, "feature_names_in_")
 
-    No step may come before such a one, since skl2onnx loses the names and types behind it.
-    """
-    if type(step) is not ColumnTransformer or not hasattr(step, "feature_names_in_"):
-        return False
-    used = (columns for _, inner, columns in step.transformers_ if inner != "drop")
-    return all(isinstance(column, str) for columns in used for column in listed(columns))
+
+def _spell_out_columns(step: ColumnTransformer) -> None:
+    """Put names for positions, which skl2onnx would count among whichever columns it is given."""
+    names = step.feature_names_in_.tolist()
+    layout = Layout(range(len(names)), names)
+    with no_warnings():  # scikit-learn 1.6 warns that the remainder will be listed by name.
+        for number, (name, inner, columns) in enumerate(step.transformers_):
+            found = [names[position] for position in layout.find(name, columns) or ()]
+            step.transformers_[number] = name, inner, found[0] if np.isscalar(columns) else found
 
 
 def _picker(support: Mask, names: Any, given: str, taken: str) -> Any:

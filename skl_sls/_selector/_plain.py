@@ -5,6 +5,10 @@ from io import BytesIO
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+from sklearn.ensemble import VotingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from .._data import IfApplicable, Present
@@ -15,12 +19,13 @@ def plain_copy(model: Any) -> Any:
 
     Our parts may be anywhere in another library's wrapper, so they are found as a pickle would.
     """
+    last = _last_step(model)
     kept: dict[int, tuple[Any, Any]] = {}
 
     class Writer(pickle.Pickler):
         def persistent_id(self, part: Any) -> int | None:
             if id(part) not in kept:
-                plain = _replacement(part)
+                plain = _replacement(part, is_last=part is last)
                 is_code = isinstance(part, type | FunctionType)
                 if plain is part and not is_code:
                     return None
@@ -38,19 +43,40 @@ def plain_copy(model: Any) -> Any:
     return Reader(file).load()
 
 
-def _replacement(part: Any) -> Any:
+def _last_step(model: Any) -> Any:
+    """Return the part to which Pipelines and searches hand on the user's own call."""
+    if isinstance(model, Pipeline):
+        return _last_step(model[-1])
+    return _last_step(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
+def _replacement(part: Any, *, is_last: bool) -> Any:
     """Return what does the work of one of our parts, and any other as it is."""
     if isinstance(part, Present):
         return part.columns
     if isinstance(part, IfApplicable):
         step = getattr(part, "step_", part.step)
         return FunctionTransformer() if step is None else step
-    if getattr(type(part), "wraps_booster", False):  # EarlyStopping
-        return getattr(part, "estimator_", part.estimator)
+    if "wraps_booster" in vars(type(part)):  # EarlyStopping; a subclass may predict otherwise.
+        if not hasattr(part, "estimator_"):
+            return part.estimator
+        has_more = hasattr(part.estimator_, "decision_function")
+        return _probabilities_only(part.estimator_) if has_more and not is_last else part.estimator_
     code = part if isinstance(part, type | FunctionType) else type(part)
-    if str(code.__module__).partition(".")[0] == "skl_sls":
+    bases = code.__mro__ if isinstance(code, type) else (code,)
+    if any(str(base.__module__).partition(".")[0] == "skl_sls" for base in bases):
         raise TypeError(
-            f"The model holds skl_sls's {code.__name__}, for which scikit-learn has no "
+            f"The model holds {code.__name__}, which needs skl_sls and has no plain "
             "counterpart. Leave it out of the estimator, or pickle the SelectedModel itself."
         )
     return part
+
+
+def _probabilities_only(booster: Any) -> VotingClassifier:
+    """Hide a booster's ``decision_function``, as `EarlyStopping` does.
+
+    A wrapper such as CalibratedClassifierCV would prefer it to what it was fitted on.
+    """
+    vote = VotingClassifier([("booster", FrozenEstimator(booster))], voting="soft")
+    classes = np.repeat(booster.classes_, 2)
+    return vote.fit(np.zeros((len(classes), 1)), classes)

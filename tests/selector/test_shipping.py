@@ -17,6 +17,7 @@ from scipy import sparse
 from skl2onnx import to_onnx
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor, VotingRegressor
 from sklearn.exceptions import NotFittedError
@@ -171,10 +172,18 @@ def test_a_model_that_an_earlier_release_pickled_ships_too(make):
     np.testing.assert_array_equal(model.to_pipeline().predict(table), model.predict(table))
 
 
+@pytest.mark.parametrize("wrap", [lambda booster: booster, lambda booster: make_pipeline(booster)])
+def test_a_calibrated_booster_is_still_asked_for_what_it_was_calibrated_on(wrap):
+    booster = wrap(stopping(LGBMClassifier(**LIGHTGBM)))
+    model = fitted(CalibratedClassifierCV(booster, cv=2), X, LABELS)
+    np.testing.assert_array_equal(model.to_pipeline().predict_proba(X), model.predict_proba(X))
+    assert type(fitted(booster, X, LABELS).to_pipeline()[-1]) is LGBMClassifier
+
+
 def test_what_cannot_be_exported_is_named():
     with pytest.raises(NotFittedError):
         SelectedModel(selecting(Ridge())).to_pipeline()
-    with pytest.raises(TypeError, match="holds skl_sls's SLS4CFFSelector"):
+    with pytest.raises(TypeError, match="holds SLS4CFFSelector, which needs skl_sls"):
         fitted(make_pipeline(selecting(Ridge(), [0]), Ridge())).to_pipeline()
     with pytest.raises(TypeError, match=r"constants.*pyarrow table"):
         fitted(padded(), FRAMES["arrow"](X)).to_pipeline()
@@ -244,7 +253,7 @@ def run_onnx(pipeline, table):
     return session.run(None, {name: table[[name]].to_numpy() for name in names})
 
 
-@pytest.mark.parametrize("kind", ["frame", "array", "text"])
+@pytest.mark.parametrize("kind", ["frame", "array", "text", "positions"])
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -260,6 +269,9 @@ def test_onnxruntime_gives_the_same_predictions(estimator, kind):
     table = X.astype("float32")
     if kind == "text":
         table, estimator = table.assign(c=MIXED["c"], e=MIXED["e"]), encoding(estimator)
+    if kind == "positions":
+        scale = make_column_transformer((StandardScaler(), [0, 2]), remainder="passthrough")
+        estimator = make_pipeline(scale, estimator)
     tables = [table.to_numpy()] if kind == "array" else [table, table[["c", "b"]]]
     model = fitted(estimator, tables[0], LABELS if classifies else y, (1, 2))
     for table in tables:
