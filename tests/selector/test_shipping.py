@@ -186,7 +186,7 @@ def test_what_cannot_be_exported_is_named():
     with pytest.raises(TypeError, match="holds SLS4CFFSelector, which needs skl_sls"):
         fitted(make_pipeline(selecting(Ridge(), [0]), Ridge())).to_pipeline()
     with pytest.raises(TypeError, match=r"constants.*pyarrow table"):
-        fitted(padded(), FRAMES["arrow"](X)).to_pipeline()
+        fitted(make_pipeline(StandardScaler(), padded()), FRAMES["arrow"](X)).to_pipeline()
 
 
 def shipped_models():
@@ -205,7 +205,9 @@ def shipped_models():
     ):
         yield fitted(estimator), X
     yield fitted(encoding(stopping(LGBMClassifier(**LIGHTGBM))), MIXED, LABELS, (1, 2)), MIXED
-    for make in (FRAMES["polars"], *BY_POSITION.values()):
+    polars = FRAMES["polars"](X)
+    yield fitted(make_pipeline(StandardScaler(), padded()), polars), polars
+    for make in BY_POSITION.values():
         yield fitted(padded(), make(X)), make(X)
     categories = MIXED.astype({"c": "category", "e": "category"})
     yield fitted(make_pipeline("passthrough", padded()), categories, y, (1, 2)), categories
@@ -235,13 +237,17 @@ def test_the_pipeline_predicts_the_same_where_skl_sls_cannot_be_imported(tmp_pat
         names = model.selector_.get_feature_names_out().tolist()[::-1]
         tables = [table, table[names]] if hasattr(model, "feature_names_in_") else [table]
         cases.append((model.to_pipeline(), tables))
-        expected.append([model.predict(table).tolist()] * len(tables))
+        expected.append([model.predict(table)] * len(tables))
         ours += pickle.dumps(model.estimator_)
     assert all(name in ours for name in (b"_Padding", b"_Present", b"_IfApplicable"))
     command = [sys.executable, "-c", ELSEWHERE, tmp_path / "answers"]
     subprocess.run(command, input=pickle.dumps(cases), check=True)
     answers = pickle.loads((tmp_path / "answers").read_bytes())
-    assert [[one.tolist() for one in case] for case in answers] == expected
+    for there, here in zip(answers, expected, strict=True):
+        if here[0].dtype.kind == "f":  # A sum's last bit depends on the table's memory layout.
+            np.testing.assert_allclose(there, here, rtol=0, atol=1e-12)
+        else:
+            np.testing.assert_array_equal(there, here)
 
 
 def run_onnx(pipeline, table):
