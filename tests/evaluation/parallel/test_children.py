@@ -18,8 +18,10 @@ X, y = load_iris(return_X_y=True)
 
 
 def history(scoring):
-    options = {"init": "uniform", "size_penalty": 0, "max_evals": 4, "random_state": 0}
-    selector = SLS4CFFSelector(DummyClassifier(), scoring=scoring, cv=2, n_jobs=2, **options)
+    """Score one subset on one fold, which takes a single worker."""
+    options = {"init": "uniform", "size_penalty": 0, "max_evals": 1, "random_state": 0}
+    cv = [(range(0, 150, 2), range(1, 150, 2))]
+    selector = SLS4CFFSelector(DummyClassifier(), scoring=scoring, cv=cv, n_jobs=2, **options)
     return selector.fit(X, y).history_
 
 
@@ -35,7 +37,7 @@ def workers():
 def test_a_later_fit_reuses_the_workers():
     history(lambda *_: 0)
     first = workers()
-    assert (history(lambda *_: os.getpid() in first)["score"] > 0).any()
+    assert (history(lambda *_: os.getpid() in first)["score"] == 1).all()
 
 
 def test_a_worker_that_is_killed_once_costs_no_subset(tmp_path):
@@ -47,7 +49,7 @@ def test_a_worker_that_is_killed_once_costs_no_subset(tmp_path):
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(60)
 
-    assert history(scorer)["status"].tolist() == ["ok"] * 4
+    assert history(scorer)["status"].tolist() == ["ok"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="There os.kill ends the process.")
