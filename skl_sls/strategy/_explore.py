@@ -14,7 +14,7 @@ from ._propose import SMALL, Limit, Proposer
 from ._size import beats, choose, worst_loss
 
 #: The subsets that a walk may score under a limit that binds, and under any other.
-_EVALS, _FEW_EVALS = 100, 30
+_EVALS, _FEW_EVALS = 80, 30
 #: A budget for the estimator buys this many times as many subsets from a stand-in, up to this many
 #: times the default. More search mostly fits noise.
 _BOUGHT, _LONGEST = 10, 4

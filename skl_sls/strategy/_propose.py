@@ -87,6 +87,7 @@ class Proposer:
         self._spaces = [replace(job.space, rules=job.rulebook.on(s.rows)) for s in self._samples]
         self._stand_in = cache(lambda number: source.stand_in(self._samples[number]))
         self._objective = cache(self._open)
+        self._backward = cache(lambda n, pool: self._stand_in(n).backward(np.array(pool)))
         self._found: dict[tuple[int, Limit], Proposal] = {}
         self._rankings = self._rank()
         #: When the walks must end, in seconds from each one's start.
@@ -227,6 +228,8 @@ class Proposer:
             if (number, smaller := limit._replace(size=limit.size - 1)) not in self._found:
                 self._propose(smaller, [number])
             grown = self._found[number, smaller].mask
+        if guided and not callable(job.settings.init):
+            starts.append(mask_of(space.fill(self._backward(number, tuple(pool))), space.n_bits))
         bits = np.union1d(pool, np.flatnonzero(np.any(starts, axis=0)))
         objective, promise = self._objective(number, tuple(bits.tolist()))
         proposals: Proposals = UniformProposals(space)

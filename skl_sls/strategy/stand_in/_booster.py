@@ -11,7 +11,9 @@ from ..._types import Floats, Fold, Indices, Mask, Singles
 from ...search import Prices, Space, lead, mask_of
 from ._bins import Codes, by_effect
 from ._boosting import BINS, Bytes, Rows, Trees, boost
+from ._numbers import standardised
 from ._protocol import Ranking, Scorer, columns_of, discounts
+from ._ridge import Ridge
 from ._sample import Sample
 from ._target import Target
 
@@ -90,6 +92,13 @@ class Booster:
         folds = [self._rows(columns, fold, rng) for fold in self.sample.folds(4)]
         trees = self._scaled(_SCORING), self._scaled(_PROBING)
         return _Scorer(folds, self.bits[columns], *trees, self.seed)
+
+    def backward(self, pool: Indices) -> Indices:
+        """Return ``pool`` as a ridge fit to the bins would drop its bits."""
+        columns, everything = self._columns(pool), np.arange(len(self.sample.rows))
+        rows = self._rows(columns, (everything, everything[:0]), np.random.default_rng(self.seed))
+        X, y = (standardised(a.T, self.target.weights, rooted=True) for a in (rows.table, rows.y))
+        return Ridge(X, y, self.bits[columns], self.order, np.ones(len(self.order))).backward(pool)
 
     def _screen(self, gains_of: Callable[[Indices, Trees], Floats]) -> tuple[Indices, int, Floats]:
         """Return all bits in order, how many are left of them, and their gains on held-out rows.

@@ -45,6 +45,13 @@ class StandIn(Protocol):
     def scorer(self, pool: Indices) -> Scorer:
         """Return a scorer for the subsets of ``pool``."""
 
+    def backward(self, pool: Indices) -> Indices:
+        """Return ``pool`` as a linear model would drop its bits, the last to go first.
+
+        Where each of several proxies beats the columns that it stands for, a ranking and its swaps
+        get stuck on the proxies. Beside all of those columns, a linear model has no use for them.
+        """
+
 
 def reach(ranking: Ranking, space: Space) -> Space:
     """Return the space up to a size that is worth the tests of its rules."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtri
 
 from ..._types import Floats, Indices, Mask, Singles
@@ -61,7 +60,7 @@ class Ridge:
                 discount, reach(Ranking(first, self._supported(gains)), space)
             )
         elif self._keeps_most:
-            first = self.backward(discount, first)
+            first = self.backward(first, discount)
         return Ranking(lead(self._order, first), self._supported(gains))
 
     def scorer(self, pool: Indices) -> Scorer:
@@ -127,7 +126,7 @@ class Ridge:
             counts.append(max(int(np.append(0, excess).cumsum().argmax()), 1))
         return counts
 
-    def backward(self, discount: Discount, order: Indices) -> Indices:
+    def backward(self, order: Indices, discount: Discount | None = None) -> Indices:
         """Return ``order`` sorted anew by dropping, in rounds, the bits that are missed least."""
         order, size, ridge = (
             order.copy(),
@@ -137,14 +136,13 @@ class Ridge:
         while size > 1:
             inside = mask_of(order[:size], self._n_bits)
             columns = columns_of(inside, self._bits)
-            identity, products = np.eye(len(columns)), self._products[columns]
-            matrix = self._gram[np.ix_(columns, columns)] + ridge * identity
-            inverse = cho_solve(cho_factor(matrix, check_finite=False), identity)
+            matrix = self._gram[np.ix_(columns, columns)] + ridge * np.eye(len(columns))
+            inverse, products = np.linalg.inv(matrix), self._products[columns]
             weights, diagonal = inverse @ products, inverse.diagonal()
             left = self._total - (weights * products).sum()
             losses = (weights**2).sum(axis=1) / diagonal
             merits = self._by_bit(losses, self._bits[columns], left * (1 - ridge * diagonal))
-            merits = (merits * discount(inside))[order[:size]]
+            merits = (merits * (discount(inside) if discount else self._trust))[order[:size]]
             order[:size] = order[np.argsort(-merits, kind="stable")]
             size -= size // 6 + 1
         return order
