@@ -175,7 +175,9 @@ class Proposer:
         where = {"require": "sharedmem"} if self._job.space.rules else {"prefer": "threads"}
         run = joblib.Parallel(n_jobs if len(new) > 1 else 1, return_as="generator", **where)
         for number, value in zip(new, run(joblib.delayed(task(n))() for n in new), strict=True):
-            found[number] = journal.remember(names[number], lambda value=value: value)
+            found[number] = value
+            if not isinstance(value, _CutShort):  # A run with more time must walk on.
+                found[number] = journal.remember(names[number], lambda value=value: value)
         return list(found.values())
 
     def _repaired(self, number: int, limit: Limit, mask: Mask) -> Mask:
@@ -250,6 +252,10 @@ class Proposer:
         return self._stack.enter_context(self._services.open(tag, inner, features)), None
 
 
+class _CutShort(tuple[list[int], str]):
+    """The result of a walk that the clock has stopped."""
+
+
 @dataclass(frozen=True)
 class _Walk:
     """A walk on a cheap evaluator. It can be sent to another process."""
@@ -271,6 +277,7 @@ class _Walk:
         """Return the best subset's bits and its step. ``grown`` plus one bit is a start too."""
         space = self.proposals.space
         gate = Gate(self.objective, space, Budget(len(starts) + evals, seconds))
+        reason = ""
         try:
             for start in starts:
                 gate.values(start, ITSELF, "start")
@@ -280,12 +287,15 @@ class _Walk:
                 )
             if gate.best_row >= 0:
                 rng = np.random.default_rng(self.seed)
-                Walk(gate, self.steps, gate.best, self.proposals, self.costs, rng).run(_IDLE_STEPS)
-        except Stop:
-            pass
-        if gate.best_row < 0:
-            return np.flatnonzero(starts[0]).tolist(), "start"
-        return np.flatnonzero(gate.best).tolist(), MOVES[gate.history.rows["move"][gate.best_row]]
+                walk = Walk(gate, self.steps, gate.best, self.proposals, self.costs, rng)
+                reason = walk.run(_IDLE_STEPS)
+        except Stop as stop:
+            reason = str(stop)
+        best, move = starts[0], "start"
+        if gate.best_row >= 0:
+            best, move = gate.best, MOVES[gate.history.rows["move"][gate.best_row]]
+        result = np.flatnonzero(best).tolist(), move
+        return _CutShort(result) if reason == "max_time" else result
 
 
 def _within(space: Space, limit: Limit) -> Space:

@@ -10,6 +10,7 @@ from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeRegressor
 
 from skl_sls import SLS4CFFSelector
+from skl_sls.search import Space
 from skl_sls.strategy.stand_in._ridge import Ridge as RidgeStandIn
 
 LINEAR_AND_NOT = pytest.mark.parametrize("model", [Ridge(), DecisionTreeRegressor(max_depth=5)])
@@ -23,7 +24,8 @@ def top(model, size, X, y, options=None, **params):
 
 
 @pytest.mark.parametrize("penalty", [0.3, 0.003])
-def test_forward_and_backward_selection_are_those_of_a_plain_loop(penalty):
+def test_forward_and_backward_selection_are_those_of_a_plain_loop(penalty, monkeypatch):
+    monkeypatch.setattr("skl_sls.strategy.stand_in._ridge._PENALTY", penalty)
     rng = np.random.default_rng(0)
     X = scale(rng.normal(size=(80, 5)) @ rng.normal(size=(5, 5)))
     Y = scale(X @ rng.normal(size=(5, 2)) + rng.normal(size=(80, 2)))
@@ -41,8 +43,11 @@ def test_forward_and_backward_selection_are_those_of_a_plain_loop(penalty):
         gone.append(min(kept, key=lambda old: loss([one for one in kept if one != old])))
         kept.remove(gone[-1])
     ridge = RidgeStandIn(X, Y, np.arange(5), np.arange(5), np.ones(5))
-    assert ridge.forward(penalty, np.ones_like)[0].tolist() == forward
-    assert ridge.backward(penalty, np.ones_like, np.arange(5)).tolist() == kept + gone[::-1]
+    assert ridge.forward(np.ones_like, Space(5, 0, 5))[0].tolist() == forward
+    assert ridge.backward(np.arange(5)).tolist() == kept + gone[::-1]
+    promise = ridge.scorer(np.arange(5)).promise(np.arange(5) < 2)
+    gains = [loss([0, 1]) - loss([0, 1, new]) for new in (2, 3, 4)]
+    np.testing.assert_allclose(promise[2:], gains)
 
 
 def test_columns_that_matter_only_together_come_first():

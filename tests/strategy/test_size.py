@@ -1,5 +1,7 @@
 """The size rule, on curves whose scores and errors are given."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
@@ -13,7 +15,7 @@ def rule(tolerance=None):
     return Settings(*["auto"] * 7, tolerance)
 
 
-def curve(scores, wild=None):
+def curve(scores, wild=None, n_rows=750):
     """Sixteen features, of which four are supported. The errors are independent."""
     points = []
     for size in sorted(scores, reverse=True):
@@ -21,7 +23,7 @@ def curve(scores, wild=None):
         residuals = error * np.eye(17)[size]
         estimate, masks = Estimate(score, residuals, residuals), [np.arange(16) < size]
         points.append(Point(Limit(size), estimate, masks, [FoldResult(score, 0)]))
-    return Curve(Space(16, 1, 16), None, tuple(points), (Limit(4),))
+    return Curve(Space(16, 1, 16), SimpleNamespace(n_rows=n_rows), tuple(points), (Limit(4),))
 
 
 FLAT = {2: 0.5, 4: 0.8, 8: 0.8, 16: 0.8}
@@ -37,6 +39,11 @@ def test_the_supported_size_yields_only_to_a_clear_gain(change, size):
 def test_an_exploding_score_misleads_nothing(wild, size, tolerance):
     assert choose(curve(FLAT, wild), rule(tolerance)).size == size
     assert 0 <= optimism(curve(FLAT, wild), rule(tolerance), 0) < 0.02
+
+
+@pytest.mark.parametrize(("n_rows", "size"), [(100, 8), (3000, 4), (10**6, 4)])
+def test_the_error_of_few_rows_makes_no_column_dearer(n_rows, size):
+    assert choose(curve(FLAT | {8: 0.8187}, n_rows=n_rows), rule()).size == size
 
 
 def test_the_worst_loss_adds_paired_errors():

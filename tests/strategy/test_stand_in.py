@@ -40,22 +40,34 @@ def kept(*arguments, **options):
     return "".join(fit(*arguments, **options).get_feature_names_out())
 
 
+@pytest.mark.parametrize("depth", [1, 3])
 @pytest.mark.parametrize("binary", [False, True])
-def test_boosted_stumps_are_those_of_a_plain_loop(rng, binary):
+def test_boosted_trees_are_those_of_a_plain_recursion(rng, binary, depth):
     table, train = rng.integers(0, 4, (10, N), dtype=np.uint8), np.arange(N) < 600
-    y = 2.0 * (table[9] > 1) + (table[2] > 0) + 0.3 * rng.normal(size=N) - 1.5
+    y = 2.0 * (table[9] > 1) + (table[2] > 0) + table[4] * (table[0] > 1) + rng.normal(size=N) - 2.5
     y, w, raw = (y > 0) * 1.0 if binary else y, rng.uniform(0.5, 1.5, N), np.zeros(N)
-    rows = Rows(table, *map(np.float32, ([y], [raw], w)), np.uint8(~train), binary)
-    gains, found = boost(rows, Trees(3, 0.5, depth=1), rng, np.ones(10))
-    sides = [np.array([row <= cut, row > cut]) for row in table for cut in range(3)]
+    rows = Rows(table, *map(np.float32, ([y], [raw], w)), np.uint8(~train), binary, np.full(10, 3))
+    gains, found = boost(rows, Trees(3, 0.5, depth, luck=0), rng, np.ones(10))
+    ridge = 1 if binary else 20
+
+    def leaves(node, g, h, levels):
+        def merit(parts):
+            return sum((part @ g) ** 2 / (part @ h + ridge) for part in parts)
+
+        splits = [(node & (row <= cut), node & (row > cut)) for row in table for cut in range(3)]
+        # A leaf holds as much as four average rows.
+        splits = [s for s in splits if min(part @ h for part in s) >= 4 * h[train].mean()]
+        best = max([[node], *splits * bool(levels)], key=merit)
+        if len(best) == 1:
+            return node * (node @ g) / (node @ h + ridge)
+        return sum(leaves(part, g, h, levels - 1) for part in best)
+
     for _ in range(3):
         p = expit(raw) if binary else raw
         g, h = train * w * (y - p), train * w * (p * (1 - p) if binary else 1)
-        steps = [s @ g / (s @ h + (1 if binary else 20)) for s in sides]
-        best = np.argmax([step @ (s @ g) for step, s in zip(steps, sides, strict=True)])
-        raw = raw + 0.5 * steps[best] @ sides[best]
+        raw = raw + 0.5 * leaves(np.ones(N, dtype=bool), g, h, depth)
     np.testing.assert_allclose(found[0], raw, atol=1e-3)
-    assert gains[1].argmax() == 9
+    assert gains[1].argmax() in (9, 0)
 
 
 @pytest.mark.parametrize("kind", ["identity", "log", "logistic", "classes"])
@@ -119,6 +131,29 @@ def test_the_walk_trades_proxies_for_their_sources_under_any_budget(X):
     assert [kept(BOOSTER, X, y, max_features=2, max_evals=n) for n in ("auto", 20)] == ["ab"] * 2
 
 
+@pytest.mark.parametrize("model", [BOOSTER, Ridge()])
+def test_five_sources_are_found_behind_six_better_proxies(rng, model):
+    table = rng.normal(size=(2000, 14))
+    y = table[:, :5].sum(axis=1)
+    table[:, 5:11] = y[:, None] + 1.8 * table[:, 5:11]
+    assert kept(model, table, y, min_features=5, max_features=5) == "x0x1x2x3x4"
+
+
+def test_one_of_many_near_copies_stays_near_the_top(rng):
+    table = rng.normal(size=(1500, 16))
+    y = table[:, :4] @ [1, 0.8, 0.8, 0.8] + 0.3 * table[:, 4:6].sum(axis=1)
+    table[:, 6:] = table[:, :1] + 0.1 * table[:, 6:]
+    table[:, 0] = table[:, 0] + 0.1 * rng.normal(size=1500)
+    top = fit(BOOSTER, table, y, min_features=4, max_features=4, max_evals=1).support_
+    assert (top[1:4].sum(), top[0] + top[6:].sum()) == (3, 1)
+
+
+def test_one_wild_target_hides_no_column(rng, X):
+    y = X["a"] + X["b"] + 0.5 * rng.normal(size=N)
+    y[3] = 300
+    assert kept(BOOSTER, X, y, max_features=2, min_features=2, max_evals=1) == "ab"
+
+
 def test_one_wild_cell_in_a_useless_column(X):
     y = X["a"] + X["b"] + X.pop("c")
     X.loc[3, "f"] = 1e5
@@ -136,11 +171,12 @@ def test_a_folds_proposal_ignores_the_targets_of_its_test_rows(X):
     assert first[1].tolist() != second[1].tolist()
 
 
-def test_threads_and_a_resume_from_any_point_change_nothing(X, tmp_path):
+def test_workers_and_a_resume_from_any_point_change_nothing(X, tmp_path):
     y, path = X["a"] + X["b"] + X["c"], tmp_path / "run"
     expected = fit(TREE, X, y, max_features=2, checkpoint=path)
-    with parallel_config(backend="threading"):
-        assert fit(TREE, X, y, max_features=2, n_jobs=2).curve_.equals(expected.curve_)
+    for backend in "threading", "loky":
+        with parallel_config(backend=backend):
+            assert fit(TREE, X, y, max_features=2, n_jobs=2).curve_.equals(expected.curve_)
     whole = path.read_bytes()
     for size in np.linspace(0, len(whole), 5).astype(int)[1:]:
         path.write_bytes(whole[:size])
