@@ -57,6 +57,7 @@ _RULES: dict[str, _Rule] = {
         "None, 'measure' or a cost model",
     ),
     "accelerate": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
+    "return_train_score": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
     "n_jobs": (
         lambda v: v is None or (is_integer(v) and v != 0),
         "an integer other than 0, or None",

@@ -28,9 +28,13 @@ class Assessment:
     score_interval, gain_interval : tuple of float
         95% intervals for what selecting and fitting on these rows gives on new ones.
     inner_score : float
-        The mean ``best_score_`` of the searches, which flatters.
+        The mean ``best_score_`` of the searches, which is optimistic.
+    scores : DataFrame
+        A row for each metric, and for ``train_score`` if the selector asks for it: the mean with
+        the ``selected`` columns, with ``all_features``, and the ``gain``.
     folds : DataFrame
         The three scores by fold, with ``n_features`` (in columns), ``n_evals`` and ``seconds``.
+        A further metric adds the columns ``<name>`` and ``all_features_<name>``.
     predictions : DataFrame
         The out-of-fold predictions, indexed by the row's position in ``X``: ``fold``,
         ``prediction``, and ``proba_<class>`` or else ``decision`` where the model has them. A row
@@ -44,7 +48,7 @@ class Assessment:
         search is free to choose: 1 for equal subsets and about 0 for random ones. It is NaN
         for one fold, or if every search chose all or none of them.
     scoring : str
-        The score's name.
+        The name of the first metric.
 
     Examples
     --------
@@ -67,6 +71,7 @@ class Assessment:
     _predictions: pd.DataFrame | None = None
     _score_interval: Interval | None = None
     _gain_interval: Interval | None = None
+    _further_names: tuple[str, ...] = ()
 
     @property
     def score(self) -> float:
@@ -87,6 +92,15 @@ class Assessment:
     def gain(self) -> float:
         """What selecting adds to the score with all features."""
         return self.score - self.all_features_score
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The mean of each metric, with and without selection."""
+        columns = ("score", *self._further_names)
+        means = [(self._mean(name), self._mean(f"all_features_{name}")) for name in columns]
+        index = pd.Index([self.scoring, *self._further_names], name="metric")
+        table = pd.DataFrame(means, index, ["selected", "all_features"])
+        return table.assign(gain=table["selected"] - table["all_features"])
 
     @property
     def score_interval(self) -> Interval:
@@ -117,7 +131,7 @@ class Assessment:
         return value
 
     def _mean(self, name: str) -> float:
-        # Skipping a fold that failed would flatter the rest.
+        # Skipping a fold that failed would make the mean optimistic.
         return float(self.folds[name].mean(skipna=False))
 
     def __repr__(self) -> str:
@@ -126,7 +140,7 @@ class Assessment:
             "Selected features, unseen rows": (self.score, self._score_interval),
             "All features, unseen rows": (self.all_features_score, None),
             "Gain from selecting": (self.gain, self._gain_interval),
-            "Inner score, which flatters": (self.inner_score, None),
+            "Inner score (optimistic)": (self.inner_score, None),
         }
         style = number_style(self.inner_score)
         lines = [
@@ -136,12 +150,22 @@ class Assessment:
                 + (f"  (95%: {ends[0]:{style}} to {ends[1]:{style}})" if ends else "")
                 for label, (score, ends) in scores.items()
             ),
+            *self._further_lines(),
             f"Columns kept: {sizes.mean():.1f} of {self.supports.shape[1]} "
             f"({sizes.min()} to {sizes.max()})",
             f"Stability: {self.stability:.2f} (1 is always the same subset, 0 is random subsets)",
             *self._most_chosen(),
         ]
         return "\n".join(lines)
+
+    def _further_lines(self) -> list[str]:
+        if not self._further_names:
+            return []
+        lines = [f"{'Other scores':<33}{'Selected':>11}{'All':>11}{'Gain':>11}"]
+        for name, *scores in self.scores[1:].itertuples():
+            figures = "".join(f"{score:>11{number_style(scores[1])}}" for score in scores)
+            lines.append(f"  {name:<31}{figures}")
+        return lines
 
     def _most_chosen(self) -> list[str]:
         """Return up to two lines of names, none of which is broken."""

@@ -10,24 +10,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._checks import check_parameters, make_seed
 from .._data import clone, column_names, make_feature_map, take_rows
 from .._process import end_with_parent
-from .._selector import SLS4CFFSelector
+from .._selector import SLS4CFFSelector, checked_settings, problem_for
 from .._types import Fold, Indices, Mask
 from ..evaluation import (
-    BitEvaluator,
     FoldResult,
     Problem,
     Request,
     cut_params,
+    first_name,
     given_folds,
-    make_problem,
     metric_name,
-    refitting_evaluator,
+    open_evaluator,
 )
 from ._assessment import Assessment, stability
 from ._intervals import intervals
@@ -57,7 +57,8 @@ def assess(
 
     For each outer fold, a copy of the selector searches the training rows alone. Its estimator is
     then fitted to the subset, and scored on the test rows with the selector's ``scoring``. If the
-    folds are too small for that metric, it is taken on the pooled predictions of all folds.
+    folds are too small for that metric, it is taken on the pooled predictions of all folds. Of
+    several metrics the first steers the searches, and all are reported.
 
     Parameters
     ----------
@@ -95,9 +96,7 @@ def assess(
             f"selector must be an SLS4CFFSelector, got {selector!r:.80}. To assess a Pipeline, "
             "make the steps that follow the selector its estimator."
         )
-    if not (params is None or isinstance(params, Mapping)):
-        raise TypeError(f"params must be a dict or None, got {params!r:.80}.")
-    selector._checked_parameters()
+    checked_settings(selector)
     check_parameters(n_jobs=n_jobs)
     given = given_folds(selector.cv)
     if cv is None:
@@ -105,22 +104,17 @@ def assess(
     # A call that resumes must draw the same outer folds, seeded or not.
     resumable = selector.random_state is None and selector.checkpoint is not None
     seed = 0 if resumable else make_seed(selector.random_state)
-    problem = make_problem(
-        selector.estimator,
-        X,
-        y,
-        cv=cv,
-        scoring=selector.scoring,
-        seed=seed,
-        groups=groups,
-        params=params,
-    )
+    problem = problem_for(selector, X, y, groups, params, seed, cv)
     n_columns, names = problem.X.shape[1], column_names(problem.X)
     everything = make_feature_map(
         n_columns, names, exclude=selector.exclude, feature_groups=selector.feature_groups
     ).allowed
     copies = list(_copies(selector, problem, given, seed))
     metadata = {**(params or {}), **({} if groups is None else {"groups": groups})}
+    if problem.further_scoring and get_config()["enable_metadata_routing"]:
+        # The searches would refuse what only a further scorer has requested.
+        wanted = copies[0].get_metadata_routing().consumes("fit", metadata)
+        metadata = {name: value for name, value in metadata.items() if name in wanted}
     results = Parallel(n_jobs=n_jobs)(
         delayed(_run_fold)(copy, replace(problem, folds=[fold]), metadata, os.getpid())
         for copy, fold in zip(copies, problem.folds, strict=True)
@@ -131,15 +125,27 @@ def assess(
     options = {"n_jobs": n_jobs, "eval_timeout": selector.eval_timeout}
     outer = _outer_results(problem, masks, options)
     scores = {name: [result.score for result in found] for name, found in outer.items()}
+    folds = pd.DataFrame(scores, index).join(pd.DataFrame([one.figures for one in results], index))
     metric = metric_name(selector.estimator, selector.scoring)
     return Assessment(
-        pd.DataFrame(scores, index).join(pd.DataFrame([one.figures for one in results], index)),
+        folds.assign(**_further_columns(problem, outer)),
         pd.DataFrame(supports, index, names or [f"x{column}" for column in range(n_columns)]),
         stability(np.array([result.bits for result in results])),
-        selector.scoring if isinstance(selector.scoring, str) else metric,
-        out_of_fold(problem, supports, options),
+        first_name(selector.scoring) or metric,
+        out_of_fold(problem.first_only(), supports, options),
         *intervals(problem, outer["score"], outer["all_features_score"], metric),
+        tuple(problem.further_names),
     )
+
+
+def _further_columns(problem: Problem, outer: dict[str, list[FoldResult]]) -> dict[str, Any]:
+    """Return each further score by fold, with selection and with all features."""
+    columns = {}
+    for position, name in enumerate(problem.further_names):
+        for prefix in ("", "all_features_"):
+            found = (result.further for result in outer[f"{prefix}score"])
+            columns[prefix + name] = [np.nan if one is None else one[position] for one in found]
+    return columns
 
 
 def _copies(
@@ -147,6 +153,8 @@ def _copies(
 ) -> Iterator[SLS4CFFSelector]:
     """Yield the selector for each outer fold."""
     settings = selector.get_params(deep=False)
+    # Only the outer folds report the further scores.
+    settings |= {"scoring": problem.scoring, "return_train_score": False}
     if selector.checkpoint is not None:
         path = os.fspath(selector.checkpoint)
         if not (Path(path).expanduser().is_dir() or path.endswith(("/", os.sep))):
@@ -200,9 +208,9 @@ def _outer_results(
     problem: Problem, masks: Mapping[str, Any], options: dict[str, Any]
 ) -> dict[str, list[FoldResult]]:
     """Score a subset in each fold, for each name."""
-    results, columns = {}, make_feature_map(problem.X.shape[1], None)
+    results = {}
     # The evaluator survives a fit that fails or hangs, so that the searches are not lost to it.
-    with BitEvaluator(refitting_evaluator(problem, **options), problem, columns) as evaluator:
+    with open_evaluator(problem, **options) as evaluator:
         for name, subsets in masks.items():
             requests = [Request(mask, fold) for fold, mask in enumerate(subsets)]
             results[name] = found = list(evaluator.score_each(requests))

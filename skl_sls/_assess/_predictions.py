@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.exceptions import FitFailedWarning
 
 from .._types import Indices, Mask
-from ..evaluation import GenericEvaluator, OutputRequest, Problem
+from ..evaluation import GenericEvaluator, Problem, Request
 
 
 def out_of_fold(problem: Problem, supports: Mask, options: dict[str, Any]) -> pd.DataFrame:
     """Return the predictions by row. A fold that fails has NaN."""
-    requests = [OutputRequest(mask, fold) for fold, mask in enumerate(supports)]
+    requests = [Request(mask, fold, outputs=True) for fold, mask in enumerate(supports)]
     with GenericEvaluator(problem, **options) as evaluator:
         results = list(evaluator.score_each(requests))
     for reason in dict.fromkeys(one.failure.reason for one in results if one.failure):

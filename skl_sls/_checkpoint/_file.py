@@ -73,7 +73,7 @@ class JournalFile:
             )
         return header
 
-    def records(self) -> Iterator[dict[str, Any]]:
+    def lines(self) -> Iterator[dict[str, Any]]:
         """Yield all undamaged lines, then cut off a torn last one so that writing can go on."""
         end = 0
         with self._reader() as reader:
@@ -86,7 +86,7 @@ class JournalFile:
         self._found_size = end
 
     def undo_writes(self) -> None:
-        """Go back to what `records` found."""
+        """Go back to what `lines` found."""
         self._unwritten.clear()
         self._file.truncate(self._found_size)
 

@@ -8,29 +8,17 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
 from hashlib import blake2b
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from .._types import Fold
-from ..evaluation import Evaluator
+from ..evaluation import CachedEvaluator, Record
 from ._file import JournalFile, JournalInUse, encode, peek
 from ._fingerprint import CODE, folds_digest
-from ._recheck import changed_score, rescore
-from ._recorded import (
-    Record,
-    RecordedScores,
-    decode_folds,
-    encode_folds,
-    failed_sample,
-    scored_samples,
-    without_broken_pools,
-)
-from ._recording import Recording
+from ._recheck import changed_score, without_mended
+from ._records import Line, decode_folds, decode_record, encode_folds, encode_record
 
 _MAX_DIFFERENCES = 5
 #: How much of a long description is shown on each side of where it differs.
@@ -63,14 +51,12 @@ class Journal:
     def discard(self) -> None:
         """Remove a journal that this run began, so that it will not refuse a corrected call."""
 
-    def recording(
-        self, tag: str, evaluator: Evaluator, folds: list[Fold] | None = None
-    ) -> Evaluator:
-        """Return an evaluator that asks ``evaluator`` only what no earlier run asked it.
+    def attach(self, purpose: str, cache: CachedEvaluator) -> None:
+        """Fill a cache with what earlier runs found, and write down what it finds from now on.
 
-        ``folds`` are the evaluator's, if they are not those of `start`.
+        Scores are kept apart by the purpose, the evaluator's name and its folds. A few of the
+        earlier ones are computed again, and ``ValueError`` is raised if they differ.
         """
-        return evaluator
 
 
 class FileJournal(Journal):
@@ -78,8 +64,7 @@ class FileJournal(Journal):
 
     ``problem`` describes, by name, all that must be the same for the answers to hold. If ``path``
     is a folder, the file in it is named after the problem. Where ``problem`` leaves out one of the
-    ``optional`` names, any recorded value will do. ``timeout`` is the seconds that an evaluation
-    may take in this run.
+    ``optional`` names, any recorded value will do.
     """
 
     def __init__(
@@ -87,15 +72,14 @@ class FileJournal(Journal):
         path: str | os.PathLike[str],
         problem: Mapping[str, str],
         *,
-        timeout: float | None = None,
         optional: Collection[str] = (),
     ) -> None:
         #: In a folder, problems that differ only in their code share a file, as its variants.
         self._variant, self._warned = 1, False
         self._notes: dict[str, Any] = {}
-        self._records: dict[str, list[Record]] = {}
-        self._opened: dict[str, tuple[RecordedScores, Callable[[bytes], None]]] = {}
-        self._timeout, self._folds, self._discarded = timeout, "", False
+        self._lines: dict[str, list[Line]] = {}
+        self._opened: set[str] = set()
+        self._discarded = False
         self._in_folder = Path(path).expanduser().is_dir() or str(path).endswith(("/", os.sep))
         place = Path(path).expanduser()
         self._file = _open_in(place, problem) if self._in_folder else JournalFile(place)
@@ -106,12 +90,11 @@ class FileJournal(Journal):
                     f"{self._file} is the journal of another problem: "
                     f"{'; '.join(differences[:_MAX_DIFFERENCES])}. {_ADVICE}"
                 )
-            for record in self._file.records():
-                if "note" in record:
-                    self._notes.setdefault(record["note"], record["value"])
-                elif "tag" in record:
-                    self._records.setdefault(record["tag"], []).append(record)
-            self._records = {tag: without_broken_pools(own) for tag, own in self._records.items()}
+            for line in self._file.lines():
+                if "note" in line:
+                    self._notes.setdefault(line["note"], line["value"])
+                elif "tag" in line:
+                    self._lines.setdefault(line["tag"], []).append(line)
             self._is_new = header is None
             if header is None:
                 self._file.write_header({"problem": dict(problem)})
@@ -129,9 +112,7 @@ class FileJournal(Journal):
 
     def start(self, seed: int, folds: list[Fold]) -> tuple[int, list[Fold]]:
         first = self.remember("start", lambda: {"seed": seed, "folds": encode_folds(folds)})
-        folds = decode_folds(first["folds"])
-        self._folds = folds_digest(folds)
-        return first["seed"], folds
+        return first["seed"], decode_folds(first["folds"])
 
     def remember(self, name: str, compute: Callable[[], Any]) -> Any:
         if name not in self._notes:
@@ -143,53 +124,39 @@ class FileJournal(Journal):
     def recall(self, name: str) -> Any:
         return self._notes.get(name)
 
-    def recording(
-        self, tag: str, evaluator: Evaluator, folds: list[Fold] | None = None
-    ) -> Evaluator:
+    def attach(self, purpose: str, cache: CachedEvaluator) -> None:
         # With the folds in the tag, a release that draws others finds no stale answers.
-        digest = self._folds if folds is None else folds_digest(folds)
-        tag = f"{tag} {evaluator.name} {digest[:8]}"
-        return Recording(evaluator, partial(self._open, tag, evaluator))
+        tag = f"{purpose} {cache.name} {folds_digest(cache.folds)[:8]}"
+        valid, records = self._valid_records(tag, cache)
+        for record in without_mended(cache.inner, records):
+            cache.load(record)
+        self._lines.pop(valid, None)
+        self._opened.add(tag)
+        label = encode({"tag": valid}) + b","
+        cache.write = lambda record: self._file.write(label + encode_record(record))
 
-    def _open(
-        self, tag: str, evaluator: Evaluator, n_bits: int
-    ) -> tuple[RecordedScores, Callable[[bytes], None]]:
-        if tag not in self._opened:
-            valid = self._valid_tag(tag, evaluator, n_bits)
-            records = self._records.pop(valid, [])
-            # What made subsets fail may have been mended since.
-            failed = failed_sample(records, n_bits)
-            retry = failed is not None and bool(np.isfinite(rescore(evaluator, failed)).all())
-            label = encode({"tag": valid}) + b","
-            self._opened[tag] = (
-                RecordedScores(records, n_bits, self._timeout, retry=retry),
-                lambda fields: self._file.write(label + fields),
-            )
-        return self._opened[tag]
-
-    def _valid_tag(self, tag: str, evaluator: Evaluator, n_bits: int) -> str:
-        """Return the tag of the first variant whose scores hold, or that has none."""
+    def _valid_records(self, tag: str, cache: CachedEvaluator) -> tuple[str, list[Record]]:
+        """Return the tag and records of the first variant whose scores hold, or that has none."""
         change = None
         # Never back to an earlier one: some evaluators' scores would not show the difference.
         while True:
             valid = tag if self._variant == 1 else f"{tag} {self._variant}"
-            samples = scored_samples(self._records.get(valid, []), n_bits)
-            if (found := changed_score(evaluator, samples)) is None:
+            records = [decode_record(line, cache.n_bits) for line in self._lines.get(valid, ())]
+            if (found := changed_score(cache.inner, records)) is None:
                 break
             change = f"{self._file} holds the scores of another scorer or model: {found}."
             if not self._in_folder:
                 self._file.undo_writes()
                 raise ValueError(f"{change} {_ADVICE}")
             self._variant += 1
-        if valid not in self._records and (reason := change or self._why_unused(tag)):
+        if not records and (reason := change or self._why_unused(tag)):
             self._warn(f"{reason} This fit starts afresh beside them.")
-        return valid
+        return valid, records
 
     def _why_unused(self, tag: str) -> str | None:
         purpose = tag.rsplit(" ", 2)[0] + " "
         used, unused = (
-            any(other.startswith(purpose) for other in tags)
-            for tags in (self._opened, self._records)
+            any(other.startswith(purpose) for other in tags) for tags in (self._opened, self._lines)
         )
         if unused and not used and self._variant == 1:
             return f"{self._file} holds the scores of another evaluator, or of other rows."

@@ -31,10 +31,16 @@ def draw_size_curve(
     """Draw dots at the sizes that were scored and nothing between, and return the artists."""
     front = front[np.isfinite(front["score"])]
     sizes, scores = front["n_features"].to_numpy(), sign * front["score"].to_numpy()
-    artists: dict[str, Any] = dict.fromkeys(["curve_", "line_", "band_"])
-    if curve is not None:
+    artists: dict[str, Any] = dict.fromkeys(["curve_", "line_", "band_", "train_"])
+    if curve is not None and "train_score" in curve:
+        trained = curve["n_features"], sign * curve["train_score"]
+        hollow: Any = {"ms": 4, "color": "C1", "mfc": "none", "label": "On the training rows"}
+        (artists["train_"],) = ax.plot(*trained, "s", **hollow)
+    if curve is not None and curve["score"].notna().any():
         points = curve["n_features"], sign * curve["score"], curve["error"]
-        label = "On unseen rows, ± standard error"
+        label = "On unseen rows"
+        if curve["error"].notna().any():
+            label += ", ± standard error"
         artists["curve_"] = ax.errorbar(*points, fmt="o", ms=4, lw=1, color="C0", label=label)
     if len(front):
         color = "C0" if curve is None else "0.6"

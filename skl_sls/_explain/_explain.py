@@ -22,7 +22,7 @@ from .._data import (
     take_rows,
 )
 from .._process import fit_scope, warnings_once
-from .._selector import SLS4CFFSelector, check_fitted_selector
+from .._selector import SLS4CFFSelector, check_fitted_selector, problem_for
 from .._types import Indices, Mask
 from ..cost import SearchPreset, preset_for
 from ..evaluation import (
@@ -34,7 +34,6 @@ from ..evaluation import (
     check_constants,
     explain_failure,
     given_folds,
-    make_problem,
     metric_name,
     open_evaluator,
     padded_columns,
@@ -68,7 +67,7 @@ def explain(
 
     The selector's estimator is cross-validated on the given rows with the subset, without each of
     its features, with each other feature added, and with related features swapped. The selector's
-    ``scoring``, ``accelerate``, ``n_jobs`` and ``eval_timeout`` hold. Ctrl-C returns the figures
+    first metric, ``accelerate``, ``n_jobs`` and ``eval_timeout`` hold. Ctrl-C returns the figures
     so far.
 
     Parameters
@@ -76,8 +75,8 @@ def explain(
     selector : SLS4CFFSelector
         Fitted. It is left as it is.
     X, y, groups
-        As in `SLS4CFFSelector.fit`. On the search's own rows the losses flatter, since the features
-        were chosen for doing well there. Rows that it never saw give fair ones. The result's
+        As in `SLS4CFFSelector.fit`. On the search's own rows the losses are optimistic, since
+        the features were chosen there. Rows that it never saw give fair ones. The result's
         ``rows`` says which they were.
     params : dict, optional
         The ``**params`` of `SLS4CFFSelector.fit`.
@@ -110,7 +109,7 @@ def explain(
     """
     from tqdm.auto import tqdm  # Slow to import in a notebook.
 
-    _check_arguments(selector, params, max_evals)
+    _check_arguments(selector, max_evals)
     X = as_table(X)
     selector.transform(take_rows(X, np.arange(1)))  # It checks the columns.
     allowed = selector._features.allowed
@@ -152,10 +151,8 @@ def explain(
     )
 
 
-def _check_arguments(selector: Any, params: Any, max_evals: Any) -> None:
+def _check_arguments(selector: Any, max_evals: Any) -> None:
     check_fitted_selector(selector)
-    if not (params is None or isinstance(params, Mapping)):
-        raise TypeError(f"params must be a dict or None, got {params!r:.80}.")
     is_number = is_integer(max_evals) and max_evals >= 0
     if not (max_evals is None or is_word(max_evals, "auto") or is_number):
         raise ValueError(f"max_evals must be 'auto', None or an integer from 0, got {max_evals!r}.")
@@ -168,12 +165,9 @@ def _problem(
     known = getattr(selector, "_metadata_names", ())
     if "groups" in known and groups is None and cv is None:
         raise ValueError(
-            "The selector was fitted with groups, and folds that split them would flatter. "
+            "The selector was fitted with groups, and folds that split them would be optimistic. "
             "Give explain the groups too, or a cv of its own."
         )
-    if left_out := [name for name in known if name != "groups" and name not in (params or {})]:
-        text = f"The selector was fitted with {', '.join(left_out)}, but explain's params lack it."
-        warnings.warn(text, stacklevel=3)
     allowed, digest = selector._features.allowed, getattr(selector, "_row_digest", None)
     hashes = row_hashes(X, allowed)
     same = digest is not None and same_rows(digest, hashes)
@@ -184,9 +178,12 @@ def _problem(
                 "The selector's cv lists positions among the rows that it was fitted on, and X "
                 "has other rows, or another order. Give explain a cv of its own."
             )
-    options = {"cv": cv, "scoring": selector.scoring, "groups": groups, "params": params}
     seed = make_seed(deepcopy(selector.random_state))
-    problem = blank_the_rest(make_problem(selector.estimator, X, y, seed=seed, **options), allowed)
+    problem = problem_for(selector, X, y, groups, params, seed, cv)
+    problem = blank_the_rest(problem.first_only(), allowed)
+    if left_out := [name for name in known if name != "groups" and name not in (params or {})]:
+        text = f"The selector was fitted with {', '.join(left_out)}, but explain's params lack it."
+        warnings.warn(text, stacklevel=3)
     if same or digest is None:
         return problem, 1.0 if same else np.nan
     tested = np.unique(np.concatenate([test for _, test in problem.folds]))
@@ -218,7 +215,7 @@ def _open(
     """Return the fastest evaluator that the real estimator bears out, and the subset's folds."""
     n_jobs, timeout, masks = selector.n_jobs, selector.eval_timeout, [bits] * len(problem.folds)
     real = stack.enter_context(
-        open_evaluator(problem, features, accelerated=False, n_jobs=n_jobs, eval_timeout=timeout)
+        open_evaluator(problem, features, n_jobs=n_jobs, eval_timeout=timeout)
     )
     results = score_folds(real, masks)
     if failure := results[-1].failure:

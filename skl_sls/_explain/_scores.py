@@ -20,7 +20,6 @@ from ..evaluation import (
     Request,
     offsets_of,
     open_evaluator,
-    own_scorer,
 )
 from ..strategy import Estimate, ScoreError, score_folds, weights_of
 
@@ -143,12 +142,12 @@ class Scores:
                 problem,
                 folds=folds,
                 estimator=DummyClassifier() if is_classifier(model) else DummyRegressor(),
-                scorer=own_scorer(model) if problem.scoring is None else problem.scorer,
+                scorer=problem.output_scorer,
                 fit_params={} if weights is None else {"sample_weight": weights},
             )
         else:
             # The offset still counts, through a link that only the model knows.
             columns = self._features.columns(self._bits)
             constant = replace(problem, folds=folds, X=_coin_tosses(problem.X, columns))
-        with open_evaluator(constant, self._features, accelerated=False) as evaluator:
+        with open_evaluator(constant, self._features) as evaluator:
             self.keep(change, score_folds(evaluator, [self._bits] * self._n_folds))

@@ -5,13 +5,10 @@ from copy import deepcopy
 from typing import Any
 
 from .._checks import is_word, make_seed
-from .._cost_models import prior_cost
-from .._data import feature_map_for
-from ..cost import preset_for
-from ..evaluation import make_problem, read_columns
 from ..markov import Recommendation
 from ..strategy import advice_for
 from ._estimator import SLS4CFFSelector
+from ._setup import checked_settings, job_for, problem_for
 
 
 def recommend_for(
@@ -51,16 +48,12 @@ def recommend_for(
     """
     if not isinstance(selector, SLS4CFFSelector):
         raise TypeError(f"selector must be an SLS4CFFSelector, got {selector!r:.80}.")
-    settings, _ = selector._checked_parameters()
+    settings = checked_settings(selector)
     if is_word(selector.cost_model, "measure"):
         raise ValueError(
             "cost_model='measure' is only known during a fit. Set a profile's model as "
             "cost_model, or read noise_prob_ and restart_prob_ after the fit."
         )
-    options = {"cv": selector.cv, "scoring": selector.scoring, "groups": groups, "params": params}
     seed = make_seed(deepcopy(selector.random_state))
-    problem = make_problem(selector.estimator, X, y, seed=seed, **options)
-    features = feature_map_for(selector, problem.X, read_columns(problem))
-    n_bits, preset = features.n_bits, preset_for(problem, features.allowed)
-    cost = selector.cost_model if callable(selector.cost_model) else prior_cost(n_bits)
-    return advice_for(settings, preset, cost, n_bits)
+    job = job_for(selector, settings, problem_for(selector, X, y, groups, params, seed), seed)
+    return advice_for(settings, job.preset, job.cost, job.space.n_bits)

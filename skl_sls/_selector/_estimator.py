@@ -2,32 +2,22 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import fields
 from os import PathLike
 from typing import Any, Self
 
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import check_parameters, make_seed
-from .._clock import stopwatch, working_clock
-from .._cost_models import fit_linear, prior_cost
-from .._data import digest_rows, feature_map_for, row_hashes
+from .._checks import make_seed
+from .._cost_models import fit_linear
+from .._data import digest_rows, row_hashes
 from .._process import fit_scope
 from .._public import public
-from ..evaluation import (
-    blank_the_rest,
-    check_constants,
-    check_table,
-    make_problem,
-    make_router,
-    read_columns,
-)
-from ..search import Budget, Progress
-from ..strategy import Job, Settings, preset_for
+from ..evaluation import check_constants, check_table, make_router
+from ..search import Progress
 from ._findings import Findings
-from ._prices import make_space
 from ._results import FittedSelector
+from ._setup import checked_settings, job_for, problem_for, start_budget
 from ._stored import from_state, to_state
 from .fit import State, run, summary, warn_of_flaws
 
@@ -44,8 +34,11 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
     estimator : estimator
         The model that judges a subset. It may be a Pipeline. It is cloned, never fitted itself.
         A ColumnTransformer's lists of columns are cut to each subset; see `SelectedModel`.
-    scoring : str or callable, optional
-        As in `~sklearn.model_selection.cross_val_score`. By default the estimator's ``score``.
+    scoring : str, callable, list, tuple or dict, optional
+        As in `~sklearn.model_selection.cross_validate`. By default the estimator's ``score``. Of
+        several metrics the first decides, and each other one is a column of ``curve_``.
+    return_train_score : bool, default=False
+        Add ``train_score`` to ``curve_``: the first metric on each fold's training rows.
     cv : int, splitter or iterable, default=5
         Folds are drawn once, so all subsets are compared on the same ones. An integer
         keeps each of ``groups`` whole, and shuffles rows that are sorted by ``y``. Where folds are
@@ -125,7 +118,11 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         The cross-validated score with every column that is not excluded.
     curve_ : DataFrame
         By rising ``n_features``, the ``score`` on unseen rows and its standard ``error``, and the
-        ``loss`` against all features with its paired ``loss_error``.
+        ``loss`` against all features with its paired ``loss_error``. Then come the further metrics
+        and ``train_score``, from the same fits.
+    fold_scores_ : DataFrame
+        By fold, the score of the ``selected`` columns and of ``all_features``. Like
+        ``best_score_``, the first is optimistic, and NaN for a subset whose scores are not known.
     ranking_ : ndarray of int
         1 for the selected columns, and then the order in which the others would join.
     best_score_ : float
@@ -178,6 +175,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         estimator: Any,
         *,
         scoring: Any = None,
+        return_train_score: bool = False,
         cv: Any = 5,
         min_features: int = 1,
         max_features: int | None = None,
@@ -208,6 +206,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
     ) -> None:
         self.estimator = estimator
         self.scoring = scoring
+        self.return_train_score = return_train_score
         self.cv = cv
         self.min_features = min_features
         self.max_features = max_features
@@ -255,27 +254,12 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         -------
         self
         """
-        settings, budget = self._checked_parameters()
+        settings, budget = checked_settings(self), start_budget(self)
         seed = make_seed(self.random_state)
-        problem = make_problem(
-            self.estimator,
-            X,
-            y,
-            cv=self.cv,
-            scoring=self.scoring,
-            seed=seed,
-            groups=groups,
-            params=params,
-        )
-        features = feature_map_for(self, problem.X, read_columns(problem))
-        space = make_space(problem.X, features, self.feature_prices, self.max_price)
-        check_table(problem, features.allowed)
-        check_constants(problem, features)
-        problem = blank_the_rest(problem, features.allowed)
-        cost = self.cost_model if callable(self.cost_model) else prior_cost(features.n_bits)
-        job = Job(
-            problem, features, space, settings, preset_for(problem, features.allowed), cost, seed
-        )
+        problem = problem_for(self, X, y, groups, params, seed)
+        job = job_for(self, settings, problem, seed)
+        check_table(problem, job.features.allowed)
+        check_constants(problem, job.features)
         state, error = run(self, job, budget)
         found = state.findings()
         self._publish(problem.X, state, found)
@@ -300,17 +284,6 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         # A parameter that is newer than the pickle gets its default.
         SLS4CFFSelector.__init__(self, attributes["estimator"])
         self.__dict__.update(attributes)
-
-    def _checked_parameters(self) -> tuple[Settings, Budget]:
-        free = "init", "tolerance"
-        settings = {field.name: getattr(self, field.name) for field in fields(Settings)}
-        check_parameters(allow_auto=True, **{k: v for k, v in settings.items() if k not in free})
-        check_parameters(tolerance=self.tolerance, max_price=self.max_price)
-        limits = {k: getattr(self, k) for k in ("max_time", "patience", "target_score", "callback")}
-        check_parameters(**limits)
-        others = ("cost_model", "accelerate", "n_jobs", "eval_timeout", "checkpoint", "verbose")
-        check_parameters(**{name: getattr(self, name) for name in others})
-        return Settings(**settings), Budget(**limits, elapsed=stopwatch(working_clock))
 
     def _publish(self, X: Any, state: State, found: Findings) -> None:
         self._remember_columns(X)

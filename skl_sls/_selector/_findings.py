@@ -20,7 +20,7 @@ class Findings:
     all_features_score: float
     #: All bits: the chosen ones, and then the others as they would join.
     order: Indices
-    #: Rows of size, score, error, loss and its error, by rising size.
+    #: Rows of size, score, error, loss, its error and the further scores, by rising size.
     curve: Floats
     #: The allowed subsets that points of the curve stand for, as packed bits, best first.
     subsets: NDArray[np.uint8]
@@ -30,12 +30,29 @@ class Findings:
     fold_orders: Indices
     #: Whether the history's best subset of a size comes before the curve's.
     by_front: bool
+    #: The scores that decide nothing: their names, and their values with all features.
+    further_names: NDArray[np.str_]
+    all_features_further: Floats
+    all_features_folds: Floats
+    #: Some rows of the history, and their scores by fold.
+    fold_rows: Indices
+    fold_scores: Floats
 
     def curve_frame(self, n_fixed: int) -> pd.DataFrame:
         """Return the curve as users see it; ``n_fixed`` counts the included features."""
-        frame = pd.DataFrame(self.curve[:, 1:], columns=["score", "error", "loss", "loss_error"])
+        columns = ["score", "error", "loss", "loss_error", *self.further_names.tolist()]
+        frame = pd.DataFrame(self.curve[:, 1:], columns=columns)
         frame.insert(0, "n_features", self.curve[:, 0].astype(np.int64) + n_fixed)
         return frame
+
+    def folds_frame(self, row: int) -> pd.DataFrame:
+        """Return the scores of a row of the history, if they were kept, beside all features'."""
+        kept = self.fold_scores[self.fold_rows == row]
+        columns = {
+            "selected": kept[0] if len(kept) else np.nan,
+            "all_features": self.all_features_folds,
+        }
+        return pd.DataFrame(columns, pd.RangeIndex(len(self.all_features_folds), name="fold"))
 
     def unseen_score(self, bits: Mask) -> float:
         """Return the score of the point that stands for this very subset, or NaN."""

@@ -44,6 +44,11 @@ class FittedSelector(TableSelector):
         return self._found("curve_").curve_frame(self._features.n_fixed)
 
     @property
+    def fold_scores_(self) -> pd.DataFrame:
+        """The score of the selected columns and of all columns, by fold."""
+        return self._found("fold_scores_").folds_frame(self.best_index_)
+
+    @property
     def ranking_(self) -> Indices:
         """1 for the selected columns, and then the order in which the others would join."""
         order, features = self._found("ranking_").order, self._features

@@ -109,7 +109,8 @@ def _findings(state: dict[str, Any], attributes: dict[str, Any]) -> Findings | N
     if state["format"] > 2:
         return Findings(**fields)
     # Format 2 has options in place of subsets: rows of a ranking's number, a size and a score. It
-    # has the score of the subset that is selected now as an attribute, and no paired errors.
+    # has the score of the subset that is selected now as an attribute, and no paired errors or
+    # scores by fold.
     options, orders, curve = fields.pop("options"), fields.pop("orders"), fields["curve"]
     n_bits, selected = len(fields["bits"]), attributes["_features"].bits(attributes["support_"])
     scored = [(selected, attributes.pop("_unseen")), (fields["bits"], fields.pop("unseen_score"))]
@@ -121,7 +122,18 @@ def _findings(state: dict[str, Any], attributes: dict[str, Any]) -> Findings | N
     fields["curve"] = np.column_stack([curve, whole - curve[:, 1], np.full(len(curve), np.nan)])
     subsets = np.packbits([mask for mask, _ in scored], axis=1)
     figures = np.column_stack([scores, whole - scores])
-    return Findings(**fields, subsets=subsets, figures=figures, by_front=True)
+    n_folds = attributes["_n_folds"]
+    return Findings(
+        **fields,
+        subsets=subsets,
+        figures=figures,
+        by_front=True,
+        further_names=np.zeros(0, dtype=str),
+        all_features_further=np.zeros(0),
+        all_features_folds=np.full(n_folds, np.nan),
+        fold_rows=np.zeros(0, dtype=np.intp),
+        fold_scores=np.zeros((0, n_folds)),
+    )
 
 
 def _fields(stored: dict[str, bytes]) -> dict[str, Any]:

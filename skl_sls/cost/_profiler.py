@@ -52,8 +52,8 @@ def profile_cost(
     cv : int, splitter or iterable, optional
         By default one fit on all rows is timed. With ``cv``, the whole cross-validated evaluation
         is: fitting and scoring on every fold.
-    scoring : str or callable, optional
-        The scorer, for use with ``cv``.
+    scoring : str, callable, list, tuple or dict, optional
+        The scorer, for use with ``cv``. Of several, the first is timed, as a search uses no other.
     groups : array-like, optional
         Groups for the splitter, for use with ``cv``.
     params : dict, optional

@@ -1,13 +1,12 @@
 """From subsets to fold scores and seconds."""
 
-from ._bits import BitEvaluator, open_evaluator
+from ._cache import CachedEvaluator, Record
 from ._family import Unsupported
 from ._generic import GenericEvaluator
 from ._loss import loss_of
-from ._metric_name import metric_name
 from ._offsets import OFFSETS, call_with_offset, offset_key
+from ._open import open_evaluator
 from ._parts import N_PARTS, groups_of, row_parts
-from ._pooled import refitting_evaluator
 from ._problem import (
     Problem,
     given_folds,
@@ -17,7 +16,7 @@ from ._problem import (
     offsets_of,
     seeded_estimator,
 )
-from ._protocol import Evaluator, FoldResult, FoldResults, OutputRequest, Request, round_numbers
+from ._protocol import Evaluator, FoldResult, Request, Results
 from ._readable import (
     blank_the_rest,
     check_constants,
@@ -27,10 +26,9 @@ from ._readable import (
     raise_if_unreadable,
     read_columns,
 )
-from ._row_scores import row_metric
-from ._small_folds import own_scorer
 from .accelerated import accelerate, find_family, supported_family
 from .columnwise import final_step, model_input, model_target
+from .metrics import TRAIN_SCORE, first_name, metric_name
 from .parallel import CRASHED
 from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
 
@@ -38,15 +36,16 @@ __all__ = [
     "CRASHED",
     "N_PARTS",
     "OFFSETS",
-    "BitEvaluator",
+    "TRAIN_SCORE",
+    "CachedEvaluator",
     "Evaluator",
     "FoldResult",
-    "FoldResults",
     "FoldScorer",
     "GenericEvaluator",
-    "OutputRequest",
     "Problem",
+    "Record",
     "Request",
+    "Results",
     "Unsupported",
     "accelerate",
     "blank_the_rest",
@@ -57,6 +56,7 @@ __all__ = [
     "explain_failure",
     "final_step",
     "find_family",
+    "first_name",
     "given_folds",
     "group_params",
     "groups_of",
@@ -70,14 +70,10 @@ __all__ = [
     "offset_key",
     "offsets_of",
     "open_evaluator",
-    "own_scorer",
     "padded_columns",
     "parts",
     "raise_if_unreadable",
     "read_columns",
-    "refitting_evaluator",
-    "round_numbers",
-    "row_metric",
     "row_parts",
     "seeded_estimator",
     "supported_family",

@@ -2,16 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import Self
 
 import numpy as np
 
 from .._data import FeatureMap
-from .._types import Floats, Indices, Mask
-from ..search import Batch, Batches, Failure, Objective, flipped
+from .._types import Mask
+from ..search import Failure, flipped
+from ._parts import PartSums
 from ._problem import Problem
-from ._protocol import FoldResult, FoldResults, Request
+from ._protocol import Answers, Evaluator, FoldResult, Request, Results
 from .parallel import Workers
 from .refit import FoldScorer, Task, run_task, verdict
 
@@ -56,19 +55,12 @@ class _PendingSubset:
             self.outcomes.append(self._early.pop(len(self.outcomes)))
             self.failure = verdict(self.outcomes, self.n_folds, self.racing_threshold, self.timeout)
 
-    def batch(self) -> Batch:
-        scores = np.full((1, self.n_folds), np.nan)
-        if not (self.failure and self.failure.status == "timeout"):
-            scores[0, : len(self.outcomes)] = [outcome.score for outcome in self.outcomes]
-        seconds = np.array([sum(outcome.seconds for outcome in self.outcomes)])
-        return Batch(scores, seconds, {0: self.failure} if self.failure else {})
 
-
-class GenericEvaluator:
+class GenericEvaluator(Evaluator):
     """Refits the real estimator for each subset and fold. Leaving its context ends its workers.
 
-    Column-wise preprocessing of the ``shared`` columns is fitted once for each fold, as soon as
-    that pays.
+    With ``features``, masks are by bit, and column-wise preprocessing of the allowed columns is
+    fitted once for each fold, as soon as that pays.
     """
 
     name = "generic"
@@ -77,65 +69,51 @@ class GenericEvaluator:
     def __init__(
         self,
         problem: Problem,
+        features: FeatureMap | None = None,
         *,
         n_jobs: int | None = None,
         eval_timeout: float | None = None,
-        shared: Mask | None = None,
     ) -> None:
-        self._score = FoldScorer(problem)
+        self._score, self._by_part = FoldScorer(problem), PartSums(problem)
+        self._columns: Callable[[Mask], Mask] = features.columns if features else np.asarray
         self._n_folds = len(problem.folds)
         self._timeout = eval_timeout
         # Under a time limit, no subset may be charged for the others' columns.
-        self._shared, self._columns_asked = shared if eval_timeout is None else None, 0.0
+        self._shared = features.allowed if features and eval_timeout is None else None
+        self._columns_asked = 0.0
         self._workers = Workers(problem, n_jobs, isolated=eval_timeout is not None)
-        #: The first exception that an evaluation raised.
-        self.first_error: BaseException | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         """End the workers' tasks, and the processes that are not joblib's."""
         self._workers.close()
 
-    def __call__(
-        self,
-        base: Mask,
-        flips: Indices,
-        racing_threshold: Floats | None = None,
-        *,
-        columns: Callable[[Mask], Mask] = np.asarray,
-    ) -> Batches:
-        """Be an objective over the columns, or over bits that ``columns`` turns into them."""
-        masks = (columns(flipped(base, flip)) for flip in flips)
-        folds = range(self._n_folds)
-        shared = self._worth_sharing(len(flips) * (columns(base).sum() + 1))
-        tasks = (Task(mask, folds, racing_threshold, self._timeout, None, shared) for mask in masks)
-        return (subset.batch() for subset in self._run(tasks, len(flips), self._n_folds))
-
-    def over(self, features: FeatureMap) -> Objective:
-        """Return an objective over the bits of ``features``."""
-        return partial(self, columns=features.columns)
-
-    def score_each(self, requests: Sequence[Request]) -> FoldResults:
-        """Score a subset of its own on each of some folds."""
-        shared = self._worth_sharing(sum(one.mask.sum() for one in requests) / self._n_folds)
+    def evaluate(self, requests: Sequence[Request]) -> Answers:
+        n_tasks = sum(len(request.flips) for request in requests)
+        fits = [len(request.flips) * len(request.folds(self._n_folds)) for request in requests]
+        sizes = [self._columns(request.mask).sum() + (request.fold is None) for request in requests]
+        shared = self._worth_sharing(np.dot(fits, sizes) / self._n_folds)
         tasks = (
-            Task(one.mask, range(one.fold, one.fold + 1), None, self._timeout, one, shared)
-            for one in requests
+            self._task(request, flip, shared) for request in requests for flip in request.flips
         )
-        for subset in self._run(tasks, len(requests), 1):
-            (result,) = subset.outcomes
-            yield (
-                result._replace(score=np.nan, failure=subset.failure) if subset.failure else result
-            )
+        for subset in self._run(tasks, n_tasks, sum(fits) // max(n_tasks, 1)):
+            if subset.task.details:
+                (result,) = subset.outcomes
+                if subset.failure:
+                    result = FoldResult(np.nan, result.seconds, subset.failure, result.error)
+                yield Results.of_fold(self._by_part(result, subset.task.folds[0]))
+            else:
+                yield Results.of_subset(subset.outcomes, subset.n_folds, subset.failure)
 
-    def agrees(self, mask: Mask, real_fold_scores: Floats) -> bool:
-        """Return True, as its scores are the real estimator's."""
-        return True
+    def _task(self, request: Request, flip: int, shared: Mask | None) -> Task:
+        return Task(
+            self._columns(flipped(request.mask, flip)),
+            request.folds(self._n_folds),
+            request.racing_threshold,
+            self._timeout,
+            details=request.fold is not None,
+            outputs=request.outputs,
+            shared=shared,
+        )
 
     def _worth_sharing(self, n_columns: float) -> Mask | None:
         """Return the shared columns once the subsets so far have had twice as many in all."""

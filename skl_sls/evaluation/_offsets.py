@@ -17,7 +17,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._data import is_search, library, lightgbm_setting
 from .._types import Floats, Params
-from ._small_folds import own_scorer
+from .metrics import own_scorer
 
 #: What LightGBM, XGBoost, CatBoost and generalised linear models call it.
 OFFSETS = ("init_score", "base_margin", "baseline", "offset")

@@ -1,5 +1,6 @@
 """Scores of the pooled out-of-fold predictions, for folds that are too small for the metric."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from typing import Any
@@ -8,71 +9,73 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Tags, get_tags
 
-from .._data import take_columns, take_rows
-from .._types import Floats, Indices, Mask
-from ..search import Batch, Batches, Failure, flipped
-from ._generic import GenericEvaluator
+from .._data import FeatureMap, take_columns, take_rows
+from .._types import Mask
+from ..search import Failure, flipped
+from ._parts import PartSums
 from ._problem import Problem
-from ._protocol import FoldResult, FoldResults, OutputRequest, Request, round_numbers
-from ._row_scores import row_metric
-from ._small_folds import own_scorer
-from .refit import cut_params
+from ._protocol import Answers, Evaluator, FoldResult, Request, Results, Wrapper
+from .metrics import find_metric, is_stock_scorer, own_scorer
+from .refit import cut_params, unscored
 
 
-def refitting_evaluator(problem: Problem, **options: Any) -> GenericEvaluator:
-    """Return the evaluator that fits the real estimator, and pools if the problem needs it."""
-    return (PooledEvaluator if problem.pooled else GenericEvaluator)(problem, **options)
+class PooledEvaluator(Wrapper):
+    """Takes a metric once, on all folds' predictions, if the folds are too small for it.
 
+    The deciding score is shared out: a fold's is the pooled score plus what its rows add to it, so
+    their mean is the pooled score, and their spread shows its error. No subset can then be raced.
 
-class PooledEvaluator(GenericEvaluator):
-    """Takes the metric once, on all folds' predictions, and shares the score out among the folds.
-
-    A fold's score is the pooled score plus what its rows add to it, so the mean over the folds is
-    the pooled score, and their spread shows its error. No subset can be raced.
+    The first request for each fold is pooled with the other first ones, and so on.
     """
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
-        super().__init__(problem, **options)
-        self._problem = problem
-        self._limit = options.get("eval_timeout") or np.inf
-        self._row_metric = row_metric(problem.estimator, problem.scoring)
-        self._scorer = own_scorer(problem.estimator) if problem.scoring is None else problem.scorer
-        #: Until the scorer turns out to need more of a model than its predictions.
-        self._pools = True
+    def __init__(
+        self, inner: Evaluator, problem: Problem, features: FeatureMap, timeout: float | None
+    ) -> None:
+        super().__init__(inner)
+        self._problem, self._features, self._timeout = problem, features, timeout or np.inf
+        self._by_part = PartSums(problem)
+        #: Until the deciding scorer turns out to need more of a model than its predictions.
+        self._pools = problem.pooled
 
-    def __call__(
-        self,
-        base: Mask,
-        flips: Indices,
-        racing_threshold: Floats | None = None,
-        *,
-        columns: Callable[[Mask], Mask] = np.asarray,
-    ) -> Batches:
-        folds = range(len(self._problem.folds))
-        for mask in (columns(flipped(base, flip)) for flip in flips):
-            results = self._round([Request(mask, fold) for fold in folds], self._limit)
-            failure = next((result.failure for result in results if result.failure), None)
-            yield Batch(
-                np.array([[result.score for result in results]]),
-                np.array([sum(result.seconds for result in results)]),
-                {0: failure} if failure else {},
-            )
+    def evaluate(self, requests: Sequence[Request]) -> Answers:
+        rounds: defaultdict[int, list[Request]] = defaultdict(list)
+        n_asked: defaultdict[int | None, int] = defaultdict(int)
+        numbers = []
+        for request in requests:
+            numbers.append(n_asked[request.fold])
+            n_asked[request.fold] += 1
+            if request.fold is not None:
+                rounds[numbers[-1]].append(request)
+        pending: dict[int, list[FoldResult]] = {}
+        for request, number in zip(requests, numbers, strict=True):
+            if request.fold is None:
+                yield from self._neighbours(request)
+                continue
+            if number not in pending:
+                pending[number] = self._round(rounds[number], np.inf)
+            yield Results.of_fold(self._by_part(pending[number].pop(0), request.fold))
 
-    def score_each(self, requests: Sequence[Request]) -> FoldResults:
-        """Pool the first request for each fold, then the second ones, and so on."""
-        rounds = round_numbers(requests)
-        results = {}
-        for number in rounds:
-            if number not in results:
-                members = [one for one, n in zip(requests, rounds, strict=True) if n == number]
-                results[number] = iter(self._round(members, np.inf))
-            yield next(results[number])
+    def _neighbours(self, request: Request) -> Answers:
+        if not self._problem.pooled:
+            yield from self._ask([request])
+            return
+        n_folds = len(self._problem.folds)
+        for flip in request.flips:
+            mask = flipped(request.mask, flip)
+            folds = self._round([Request(mask, fold) for fold in range(n_folds)], self._timeout)
+            if failure := folds[0].failure:
+                folds = [folds[0]._replace(seconds=sum(fold.seconds for fold in folds))]
+            yield Results.of_subset(folds, n_folds, failure)
 
     def _round(self, requests: list[Request], limit: float) -> list[FoldResult]:
-        """Return a result for each request. They all fail together."""
+        """Return a result for each request. If the deciding metric is pooled, all fail together."""
+        if not self._problem.pooled:
+            own = list(self.inner.score_each(requests))
+            self.first_error = self.inner.first_error
+            return self._scored(requests, own) if all(one.outputs for one in own) else own
         results, seconds, failure = [], 0.0, None
-        asked = [OutputRequest(*one) for one in requests] if self._pools else requests
-        with closing(super().score_each(asked)) as answers:
+        asked = [request._replace(outputs=self._pools) for request in requests]
+        with closing(self.inner.score_each(asked)) as answers:
             for result in answers:
                 results.append(result)
                 seconds += result.seconds
@@ -82,62 +85,105 @@ class PooledEvaluator(GenericEvaluator):
         error = results[-1].error
         if failure is None:
             try:
-                return self._shared_out(requests, results) if self._pools else results
+                return self._scored(requests, results)
             except Exception as raised:
-                # scikit-learn's own scorers need nothing but predictions.
-                if isinstance(raised, AttributeError | TypeError) and not hasattr(
-                    self._scorer, "_score_func"
-                ):
+                if self._pools and _needs_model(self._problem, raised):
                     self._pools = False
                     return self._round(requests, limit)
                 error, failure = raised, Failure("failed", f"{type(raised).__name__}: {raised}")
-                self.first_error = self.first_error or error
+        self.first_error = self.first_error or error
         return [FoldResult(np.nan, seconds / len(requests), failure, error)] * len(requests)
 
-    def _shared_out(self, requests: list[Request], results: list[FoldResult]) -> list[FoldResult]:
-        problem, n_folds = self._problem, len(requests)
-        tests = [problem.folds[request.fold][1] for request in requests]
-        rows, folds = np.concatenate(tests), np.repeat(range(n_folds), list(map(len, tests)))
-        X = take_columns(problem.X, np.flatnonzero(np.any([one.mask for one in requests], axis=0)))
-        outputs, classes = _joined([result.outputs or {} for result in results])
-        if classes is not None and problem.y.shape[1:] == (len(classes),):
-            classes = [np.arange(2)] * len(classes)  # Two labels would pass for two classes.
+    def _scored(self, requests: list[Request], results: list[FoldResult]) -> list[FoldResult]:
+        """Return the results with their pooled scores in place of their predictions."""
+        problem = self._problem
+        columns = self._features.columns(np.any([request.mask for request in requests], axis=0))
+        pool = _Pool(problem, columns, [request.fold for request in requests], results)
+        if self._pools:
+            results = pool.shared_out(results)
+        for name in problem.pooled_further:
+            if (score := self._further(name, pool)) is None:
+                continue
+            if len(requests) < len(problem.folds):
+                score = np.nan  # Some of the folds say little about a metric that needs them all.
+            for result in results:
+                assert result.further is not None
+                result.further[problem.further_names.index(name)] = score
+        return [result._replace(outputs=None) for result in results]
 
-        def judged(part: Any) -> tuple[float, Any, Any, Any]:
-            data = take_rows(X, rows[part]), take_rows(problem.y, rows[part])
-            model = _PooledModel(
-                problem.estimator, data[0], {k: v[part] for k, v in outputs.items()}
-            )
-            if classes is not None:
-                model.classes_ = classes
-            params = cut_params(problem.score_params, rows[part], X.shape[0])
-            return float(self._scorer(model, *data, **params)), model, data, params
+    def _further(self, name: str, pool: "_Pool") -> float | None:
+        """Return a further metric's pooled score, or None if the folds' own scores stand."""
+        problem = self._problem.further[name]
+        try:
+            return pool.score(problem)
+        except Exception as error:
+            return None if _needs_model(problem, error) else unscored(name, error)
 
-        score, model, (table, y), params = judged(slice(None))
-        if not np.isfinite(score):
+
+def _needs_model(problem: Problem, error: Exception) -> bool:
+    """Tell whether a scorer's error shows that it needs more of a model than its predictions."""
+    return isinstance(error, AttributeError | TypeError) and not is_stock_scorer(
+        problem.output_scorer
+    )
+
+
+class _Pool:
+    """The test rows of some folds, with the predictions of each fold's model."""
+
+    def __init__(
+        self, problem: Problem, columns: Mask, folds: list[Any], results: list[FoldResult]
+    ) -> None:
+        tests = [problem.folds[fold][1] for fold in folds]
+        self._problem, self._rows = problem, np.concatenate(tests)
+        self._folds = np.repeat(range(len(tests)), list(map(len, tests)))
+        self._X = take_columns(problem.X, np.flatnonzero(columns))
+        self._outputs, self._classes = _joined([result.outputs or {} for result in results])
+        if self._classes is not None and problem.y.shape[1:] == (len(self._classes),):
+            # Two labels would pass for two classes.
+            self._classes = [np.arange(2)] * len(self._classes)
+
+    def score(self, problem: Problem, part: Any = slice(None)) -> float:
+        """Return the score of some of the rows, by the metric of ``problem``."""
+        params = cut_params(problem.score_params, self._rows[part], self._X.shape[0])
+        return float(problem.output_scorer(*self._replay(part), **params))
+
+    def shared_out(self, results: list[FoldResult]) -> list[FoldResult]:
+        """Give each fold its part of the deciding score."""
+        problem, folds, n_folds = self._problem, self._folds, len(results)
+        if not np.isfinite(score := self.score(problem)):
             raise ValueError(f"The score of the pooled predictions was {score}.")
-        weights, shares = params.get("sample_weight"), None
-        if self._row_metric:
-            shares = self._row_metric.of_model(model, table, y, weights, score)
+        params = cut_params(problem.score_params, self._rows, self._X.shape[0])
+        weights, metric = (
+            params.get("sample_weight"),
+            find_metric(problem.estimator, problem.scoring),
+        )
+        shares = metric.shares_of(*self._replay(slice(None)), weights, score)
         if shares is None:
             without = np.full(n_folds, np.nan)  # The jackknife.
             for fold in range(n_folds if n_folds > 1 else 0):
                 with suppress(ValueError):
-                    without[fold] = judged(folds != fold)[0]
+                    without[fold] = self.score(problem, folds != fold)
             gains = np.nan_to_num(score - without, posinf=0, neginf=0) * (n_folds - 1)
         else:
-            weights = np.ones(len(rows)) if weights is None else np.asarray(weights, dtype=float)
+            weights = np.ones(len(folds)) if weights is None else np.asarray(weights, dtype=float)
             shares = n_folds * (shares - score * weights / weights.sum())
             gains = np.bincount(folds, shares)
             shares += score / np.bincount(folds)[folds]
         return [
             result._replace(
-                score=score + gain,
-                row_scores=None if shares is None else shares[folds == fold],
-                outputs=None,
+                score=score + gain, row_scores=None if shares is None else shares[folds == fold]
             )
             for fold, (result, gain) in enumerate(zip(results, gains - gains.mean(), strict=True))
         ]
+
+    def _replay(self, part: Any) -> tuple[Any, Any, Any]:
+        """Return a model that has the predictions for some of the rows, and their X and y."""
+        X, y = (take_rows(data, self._rows[part]) for data in (self._X, self._problem.y))
+        outputs = {method: values[part] for method, values in self._outputs.items()}
+        model = _PooledModel(self._problem.estimator, X, outputs)
+        if self._classes is not None:
+            model.classes_ = self._classes
+        return model, X, y
 
 
 def _joined(folds: list[dict[str, Any]]) -> tuple[dict[str, Any], Any]:

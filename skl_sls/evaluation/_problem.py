@@ -1,9 +1,9 @@
 """Everything that decides a subset's score, fixed once for a run."""
 
 import warnings
-from collections.abc import Callable
+from collections import ChainMap
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from inspect import signature
 from numbers import Integral
@@ -17,7 +17,6 @@ from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFECV
-from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
@@ -37,12 +36,11 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.multiclass import type_of_target
 
-from .._checks import nearest
 from .._data import as_table, clone, is_frame, is_search, library, with_nulls
 from .._types import Floats, Fold, Indices, Params
 from ._offsets import check_offset, offset_key
 from ._row_order import row_order
-from ._small_folds import are_too_small, own_scorer
+from .metrics import TRAIN_SCORE, Scorer, are_too_small, checked_scorer, own_scorer, split_scoring
 
 
 @dataclass(frozen=True)
@@ -56,21 +54,61 @@ class Problem:
     y: Any
     #: Training and test rows.
     folds: list[Fold]
-    #: The user's ``scoring`` parameter, and the scorer that it stands for.
+    #: The scoring that decides, as the user gave it, and the scorer that it stands for.
     scoring: Any
-    scorer: Callable[..., float]
+    scorer: Scorer
     #: For all rows; evaluators cut them to each fold.
     fit_params: Params = field(default_factory=dict)
     score_params: Params = field(default_factory=dict)
     #: What the splitter was given, such as ``groups``.
     split_params: Params = field(default_factory=dict)
+    #: The scorings that are reported and decide nothing, by name.
+    further_scoring: Params = field(default_factory=dict)
+    #: Their scorers' parameters, each as ``<position>__<parameter>``.
+    further_params: Params = field(default_factory=dict)
+    #: Whether the training rows are scored too.
+    train_score: bool = False
+
+    @cached_property
+    def output_scorer(self) -> Scorer:
+        """The scorer in a form that takes any model, such as one that only replays predictions."""
+        return own_scorer(self.estimator) if self.scoring is None else self.scorer
 
     @cached_property
     def pooled(self) -> bool:
         """Whether the folds are too small for the metric, so that predictions are pooled."""
-        scorer = own_scorer(self.estimator) if self.scoring is None else self.scorer
         weighted = self.score_params.get("sample_weight") is not None
-        return are_too_small(self.folds, self.estimator, scorer, self.y, weighted=weighted)
+        return are_too_small(
+            self.folds, self.estimator, self.output_scorer, self.y, weighted=weighted
+        )
+
+    @cached_property
+    def further(self) -> dict[str, "Problem"]:
+        """For each further metric, the problem that has it as its only one."""
+        problems = {}
+        for position, (name, scoring) in enumerate(self.further_scoring.items()):
+            prefix, given = f"{position}__", self.further_params.items()
+            problems[name] = replace(
+                self.first_only(),
+                scoring=scoring,
+                scorer=checked_scorer(self.estimator, scoring),
+                score_params={k.removeprefix(prefix): v for k, v in given if k.startswith(prefix)},
+            )
+        return problems
+
+    @cached_property
+    def pooled_further(self) -> tuple[str, ...]:
+        """The further metrics for which the folds are too small."""
+        return tuple(name for name, one in self.further.items() if one.pooled)
+
+    @property
+    def further_names(self) -> list[str]:
+        """The names of a fold's further scores, in their order."""
+        return [*self.further_scoring, TRAIN_SCORE] if self.train_score else [*self.further_scoring]
+
+    def first_only(self) -> "Problem":
+        """Return the problem without the scores that decide nothing."""
+        return replace(self, further_scoring={}, further_params={}, train_score=False)
 
 
 _ROW_ORDERS = {
@@ -93,24 +131,29 @@ def make_problem(
     seed: int = 0,
     groups: Any = None,
     params: Params | None = None,
+    train_score: bool = False,
 ) -> Problem:
     """Draw the folds and fix the estimator's randomness, so that all subsets compare fairly."""
     estimator = seeded_estimator(estimator, seed)
     X = as_table(X)
     y = _checked_target(estimator, y, X.shape[0])
-    scorer = _checked_scorer(estimator, scoring)
-    fit_params, score_params, split_params = _route(estimator, cv, scoring, groups, params or {})
-    for name, value in {**fit_params, **score_params, **split_params}.items():
+    first, further = split_scoring(scoring)
+    scorer, *_ = [checked_scorer(estimator, one) for one in (first, *further.values())]
+    fit_params, for_scorers, split_params = _route(estimator, cv, scoring, groups, params or {})
+    score_params, *others = for_scorers
+    for name, value in ChainMap(*map(dict, (split_params, *for_scorers, fit_params))).items():
         if name.rpartition("__")[2] in ("sample_weight", "groups"):
             _check_length(name, value, X.shape[0])
             if (
                 value is not None
-                and (gaps := np.flatnonzero(pd.isna(np.asarray(with_nulls(value))))).size
+                and (missing := np.flatnonzero(pd.isna(np.asarray(with_nulls(value))))).size
             ):
-                raise ValueError(f"{name} has gaps in {gaps.size} rows, first in row {gaps[0]}.")
+                raise ValueError(
+                    f"{name} has missing values in {missing.size} rows, first in row {missing[0]}."
+                )
     if key := offset_key(estimator, fit_params):
         _check_length(key, fit_params[key], X.shape[0])
-        check_offset(estimator, key, fit_params[key], own_score=scoring is None)
+        check_offset(estimator, key, fit_params[key], own_score=None in (first, *further.values()))
 
     queries = _queries(fit_params, X.shape[0])
     if queries is not None and _is_count(cv):
@@ -125,7 +168,10 @@ def make_problem(
     if queries is not None:
         _check_queries(queries, folds)
     problem = Problem(
-        estimator, X, y, folds, scoring, scorer, fit_params, score_params, split_params
+        *(estimator, X, y, folds, first, scorer, fit_params, score_params, split_params),
+        further_scoring=further,
+        further_params={f"{i}__{k}": v for i, own in enumerate(others) for k, v in own.items()},
+        train_score=train_score,
     )
     _check_weights(fit_params, [train for train, _ in folds], "training")
     if score_params and not problem.pooled:
@@ -200,36 +246,48 @@ def make_router(owner: str, estimator: Any, cv: Any, scoring: Any) -> MetadataRo
         mapping = MethodMapping().add(caller="fit", callee=callee)
         return mapping.add(caller="fit_transform", callee=callee)
 
-    return (
-        MetadataRouter(owner=owner)
-        .add(estimator=estimator, method_mapping=to("fit"))
-        .add(scorer=_checked_scorer(estimator, scoring), method_mapping=to("score"))
-        .add(splitter=GroupKFold() if _is_count(cv) else cv, method_mapping=to("split"))
-    )
+    first, further = split_scoring(scoring)
+    router = MetadataRouter(owner=owner).add(estimator=estimator, method_mapping=to("fit"))
+    for position, one in enumerate((first, *further.values())):
+        scorer = {_scorer_role(position): checked_scorer(estimator, one)}
+        router.add(**scorer, method_mapping=to("score"))
+    return router.add(splitter=GroupKFold() if _is_count(cv) else cv, method_mapping=to("split"))
+
+
+def _scorer_role(position: int) -> str:
+    return f"scorer_{position}" if position else "scorer"
 
 
 def _route(
     estimator: Any, cv: Any, scoring: Any, groups: Any, params: Params
-) -> tuple[Params, Params, Params]:
-    """Return the parameters for ``fit``, for the scorer and for ``split``."""
+) -> tuple[Params, list[Params], Params]:
+    """Return the parameters for ``fit``, for each scorer and for ``split``."""
     grouping = {} if groups is None else {"groups": groups}
+    first, further = split_scoring(scoring)
+    scorings = first, *further.values()
     if get_config()["enable_metadata_routing"]:
         router = make_router("SLS4CFFSelector", estimator, cv, scoring)
         routed = process_routing(router, "fit", **params, **grouping)
-        return dict(routed.estimator.fit), dict(routed.scorer.score), dict(routed.splitter.split)
+        roles = map(_scorer_role, range(len(scorings)))
+        for_scorers: list[Params] = [dict(routed[role].score) for role in roles]
+        return dict(routed.estimator.fit), for_scorers, dict(routed.splitter.split)
     params = {**group_params(estimator, groups), **params}
     weights = params.get("sample_weight")
+    return params, [_weights_for(estimator, one, weights) for one in scorings], grouping
+
+
+def _weights_for(estimator: Any, scoring: Any, weights: Any) -> Params:
     if weights is None:
-        return dict(params), {}, grouping
+        return {}
     # A scorer object takes weights in any case, and fails if the metric behind it does not.
-    scorer = estimator.score if scoring is None else check_scoring(estimator, scoring)
+    scorer = estimator.score if scoring is None else checked_scorer(estimator, scoring)
     if "sample_weight" in signature(getattr(scorer, "_score_func", scorer)).parameters:
-        return dict(params), {"sample_weight": weights}, grouping
+        return {"sample_weight": weights}
     warnings.warn(
         f"scoring={scoring!r} does not take sample_weight, so only the fits are weighted.",
         stacklevel=2,
     )
-    return dict(params), {}, grouping
+    return {}
 
 
 def group_params(estimator: Any, groups: Any) -> Params:
@@ -308,7 +366,7 @@ def _checked_target(estimator: Any, y: Any, n_rows: int) -> Any:
     _check_length("y", y, n_rows)
     while isinstance(estimator, Pipeline):
         estimator = estimator[-1]
-    # Another library's classifier may take soft labels, or gaps.
+    # Another library's classifier may take soft labels, or missing ones.
     known = library(estimator) in ("sklearn", "lightgbm", "xgboost")
     if known and is_classifier(estimator) and not sparse.issparse(y):
         _check_labels(y)
@@ -317,11 +375,11 @@ def _checked_target(estimator: Any, y: Any, n_rows: int) -> Any:
 
 def _check_labels(y: Any) -> None:
     labels = np.asarray(y)
-    gaps = pd.isna(labels)
-    if gaps.any():
+    missing = pd.isna(labels)
+    if missing.any():
         raise ValueError(
-            f"Input y contains NaN: {gaps.sum()} of its labels are missing, "
-            f"the first in row {np.nonzero(gaps)[0][0]}."
+            f"Input y contains NaN: {missing.sum()} of its labels are missing, "
+            f"the first in row {np.nonzero(missing)[0][0]}."
         )
     kind = type_of_target(labels, input_name="y")
     if kind.startswith("continuous") or kind == "unknown":
@@ -340,18 +398,6 @@ def _check_length(name: str, value: Any, n_rows: int) -> None:
             f"X and {name} have inconsistent numbers of samples: "
             f"X has {n_rows} rows and {name} has shape {shape}."
         )
-
-
-def _checked_scorer(estimator: Any, scoring: Any) -> Callable[..., float]:
-    if isinstance(scoring, str):
-        if scoring not in get_scorer_names():
-            raise ValueError(
-                f"scoring={scoring!r} is not a known scorer.{nearest(scoring, get_scorer_names())} "
-                "sklearn.metrics.get_scorer_names() lists them."
-            )
-    elif not (scoring is None or callable(scoring)):
-        raise ValueError(f"scoring must be one scorer's name, a callable or None, got {scoring!r}.")
-    return check_scoring(estimator, scoring)
 
 
 def _is_count(cv: Any) -> bool:

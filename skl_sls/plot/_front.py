@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from .._drawing import axes_or_new, draw_size_curve
 from .._explain import size_curve
 from .._selector import check_fitted_selector
-from ..evaluation import metric_name
+from ..evaluation import TRAIN_SCORE, first_name, metric_name
 
 
 class FrontDisplay:
@@ -22,7 +22,7 @@ class FrontDisplay:
     selected : (int, float), optional
         The size and the score of the subset to mark.
     curve : DataFrame, optional
-        A selector's ``curve_``.
+        A selector's ``curve_``. Its ``train_score`` is drawn too, if it has one.
     all_features_score : float, optional
         Where to draw a level line.
     metric : str, default="score"
@@ -32,6 +32,8 @@ class FrontDisplay:
     ----------
     curve_ : matplotlib.container.ErrorbarContainer or None
         The scores on unseen rows, and their standard errors.
+    train_ : matplotlib.lines.Line2D or None
+        The scores on the training rows.
     line_ : matplotlib.lines.Line2D or None
         The front's scores, as dots.
     band_ : matplotlib.collections.LineCollection or None
@@ -69,11 +71,46 @@ class FrontDisplay:
         self.metric = metric
 
     @classmethod
-    def from_estimator(cls, selector: Any, *, ax: Axes | None = None) -> Self:
-        """Plot the curve and the front of a fitted selector."""
+    def from_estimator(
+        cls, selector: Any, *, metric: str | None = None, ax: Axes | None = None
+    ) -> Self:
+        """Plot the curve and the front of a fitted selector, with its training score if it has one.
+
+        Parameters
+        ----------
+        selector : SLS4CFFSelector
+            Fitted.
+        metric : str, optional
+            A name in the selector's ``scoring``, or ``"train_score"``. By default the first
+            metric, which is the only one that has a front and standard errors.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw.
+        """
         check_fitted_selector(selector)
-        metric = metric_name(selector.estimator, selector.scoring)
-        return cls(**size_curve(selector), metric=metric).plot(ax)
+        shown, name = size_curve(selector), metric_name(selector.estimator, selector.scoring)
+        further = selector._findings.further_names.tolist() if selector._findings else []
+        if metric not in further:
+            names = [first_name(selector.scoring) or "score", *further]
+            if metric not in (None, "score", names[0]):
+                raise ValueError(
+                    f"metric must be one of {names}, got {metric!r}. The selector has those that "
+                    "scoring and return_train_score asked for when it was fitted."
+                )
+            return cls(**shown, metric=name).plot(ax)
+        if (curve := shown["curve"]) is None:
+            raise ValueError(f"metric={metric!r} needs curve_, which is empty for this fit.")
+        size, scores = shown["selected"][0], curve.set_index("n_features")[metric]
+        own = np.nan if np.isnan(selector.unseen_score_) else scores.get(size, np.nan)
+        curve = curve[["n_features"]].assign(score=curve[metric], error=np.nan)
+        if metric == TRAIN_SCORE:
+            curve = curve.assign(score=np.nan, train_score=curve["score"])
+        return cls(
+            shown["front"][:0],
+            (size, own),
+            curve=curve,
+            all_features_score=selector._findings.all_features_further[further.index(metric)],
+            metric=name if metric == TRAIN_SCORE else metric_name(None, metric),
+        ).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or on a new figure."""

@@ -1,10 +1,10 @@
 """Stochastic local search over bit strings."""
 
 from ._budget import Budget as Budget, Progress, Stop as Stop
-from ._cache import Cache as Cache
 from ._gate import Gate as Gate
 from ._guided import Guidance as Guidance, GuidedWalk as GuidedWalk
 from ._history import MOVES as MOVES, History as History
+from ._index import Keys as Keys, SubsetIndex as SubsetIndex
 from ._maximize import SearchResult, maximize
 from ._objective import (
     ITSELF as ITSELF,

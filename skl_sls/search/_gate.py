@@ -8,8 +8,8 @@ import numpy as np
 
 from .._types import Floats, Indices, Mask
 from ._budget import Budget, Progress, Stop
-from ._cache import Cache
 from ._history import History
+from ._index import SubsetIndex
 from ._objective import Batch, Objective, flipped, weights_after
 from ._penalty import Penalty
 from ._space import Space
@@ -40,8 +40,9 @@ class Gate:
         self.best_folds: Floats = np.zeros(0)
         #: Steps that reached nothing new, less the credit for evaluations.
         self.idle = 0
-        self._cache = Cache(space.n_bits)
-        self._charges = array("d")
+        self._index = SubsetIndex(space.n_bits)
+        self._charges, self._fold_scores = array("d"), array("d")
+        self._n_folds = 1
         # The row from which patience is counted.
         self._last_gain = -1
 
@@ -56,7 +57,7 @@ class Gate:
 
     def rows(self, base: Mask, flips: Indices) -> Indices:
         """Return the history's row for ``base`` with each flip, or -1."""
-        return self._cache.find(self._cache.keys(base, flips))
+        return self._index.find(self._index.keys(base, flips))
 
     def values(
         self,
@@ -72,20 +73,32 @@ class Gate:
 
         Unless they ``contend``, new subsets are recorded but do not become `best`.
         """
-        keys = self._cache.keys(base, flips)
-        rows = self._cache.find(keys)
+        keys = self._index.keys(base, flips)
+        rows = self._index.find(keys)
         new = (rows < 0).nonzero()[0]
         if new.size:
             if self.budget.max_evals is not None:
                 new = new[: self.budget.max_evals - len(self.history)]
             rows[new] = np.arange(len(self.history), len(self.history) + new.size)
             self._evaluate(base, flips[new], move, seed, racing_threshold, contend)
-            self._cache.add(keys[new], rows[new[0]])
+            self._index.add(keys[new], rows[new[0]])
         return _values(self.history.rows["score"][rows], self.charges(rows))
 
     def charges(self, rows: Any = slice(None)) -> Floats:
         """Return what is taken off the score of some rows."""
         return np.frombuffer(self._charges)[: len(self.history)][rows].copy()
+
+    def fold_scores(self, rows: Any) -> Floats:
+        """Return the score of some rows on each fold."""
+        return self._by_fold()[rows].copy()
+
+    def correct(self, row: int, fold_scores: Floats) -> None:
+        """Replace a row's scores with surer ones."""
+        self._by_fold()[row] = fold_scores
+        self.history.correct(row, float(fold_scores.mean()))
+
+    def _by_fold(self) -> Floats:
+        return np.frombuffer(self._fold_scores).reshape(-1, self._n_folds)
 
     def ranked(self) -> Indices:
         """Return the rows that may be the result, best first. One that met the target wins."""
@@ -130,6 +143,8 @@ class Gate:
             values[:], self._last_gain = -np.inf, first + len(scores) - 1
         # Results past a stop are dropped, so that the record does not depend on the batch size.
         count, reason = self._first_stop(scores, values)
+        self._n_folds = batch.folds.shape[1]
+        self._fold_scores.frombytes(batch.folds[:count].astype(float, copy=False).tobytes())
         self.history.append(self.step, move, position, flips, weights, scores[:count], batch)
         top = int(values[:count].argmax())
         if values[top] > self.best_value:

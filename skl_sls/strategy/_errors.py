@@ -1,7 +1,7 @@
 """Scores on unseen rows, and how sure they and their differences are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,14 +23,19 @@ class Estimate:
     #: By part of the rows; NaN for a metric that cannot be split by row.
     by_part: Floats
     by_fold: Floats
+    #: The means of the scores that decide nothing.
+    further: Floats = field(default_factory=lambda: np.zeros(0))
 
     def __add__(self, other: "Estimate") -> "Estimate":
         return Estimate(
-            self.score + other.score, self.by_part + other.by_part, self.by_fold + other.by_fold
+            self.score + other.score,
+            self.by_part + other.by_part,
+            self.by_fold + other.by_fold,
+            self.further + other.further,
         )
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return self + Estimate(-other.score, -other.by_part, -other.by_fold)
+        return self + Estimate(-other.score, -other.by_part, -other.by_fold, -other.further)
 
     @property
     def error(self) -> float:
@@ -55,6 +60,7 @@ class ScoreError:
         sums = np.array([np.bincount(parts[test], weights[test], N_PARTS) for test in tests])
         self._shares = sums / np.maximum(sums.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         tested = np.bincount(np.concatenate(tests))
+        self._unknown = np.full(len(problem.further_names), np.nan)
         self._repeats = tested.sum() / np.count_nonzero(tested)
 
     def __call__(self, results: Sequence[FoldResult]) -> Estimate:
@@ -69,4 +75,5 @@ class ScoreError:
         sums = [result.part_scores for result in results if result.part_scores is not None]
         if len(sums) == count and (used := np.count_nonzero(shares)) > 1:
             by_part = (np.mean(sums, axis=0) - mean * shares) * np.sqrt(used / (used - 1))
-        return Estimate(mean, by_part, by_fold)
+        further = [self._unknown if one.further is None else one.further for one in results]
+        return Estimate(mean, by_part, by_fold, np.mean(further, axis=0))

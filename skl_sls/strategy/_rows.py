@@ -73,7 +73,7 @@ def on_rows(problem: Problem, rows: Indices, folds: list[Fold]) -> Problem:
     n_rows = problem.X.shape[0]
     changes: dict[str, Any] = {
         name: cut_params(getattr(problem, name), rows, n_rows)
-        for name in ("fit_params", "score_params", "split_params")
+        for name in ("fit_params", "score_params", "split_params", "further_params")
     }
     y = None if problem.y is None else take_rows(problem.y, rows)
     return replace(problem, X=take_rows(problem.X, rows), y=y, folds=folds, **changes)

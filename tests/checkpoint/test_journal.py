@@ -4,6 +4,7 @@ import errno
 import json
 import warnings
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,46 +12,55 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from skl_sls._checkpoint import FileJournal as Journal
-from skl_sls.evaluation import FoldResult, Request
-from skl_sls.search._objective import NO_FLIP, Batch, Failure, flipped
+from skl_sls.evaluation import CachedEvaluator, Evaluator, FoldResult, Request, Results
+from skl_sls.search import NO_FLIP, Failure, flipped
 
 N_BITS = 4
 PROBLEM = {"data": "these"}
 TABLE = np.random.default_rng(0).random((2**N_BITS, 3))
 BASE = np.array([True, False, True, False])
 ALL = np.array([NO_FLIP, 0, 1, 2, 3])
+RACED = Failure("raced", "It was behind after its first folds.")
+TIMEOUT = Failure("timeout", "It ran for longer than eval_timeout.")
+FOLDS = [(np.array([0]), np.array([fold])) for fold in (1, 2, 3)]
 
 
-class Table:
-    """Fails on subset 7, times out on 13 after 2 s, races, and answers two flips at a time."""
+class Table(Evaluator):
+    """On the second fold, subset 7 fails and 13 times out after 2 s. It races its subsets."""
 
-    name, refits, first_error, agrees, close = "table", True, None, None, None
+    name, refits, pooled = "table", True, False
 
     def __init__(self, table=TABLE):
         self.table, self.asked = table, []
 
-    def score_each(self, requests):
-        for mask, fold in requests:
-            number = mask @ [1, 2, 4, 8]
-            self.asked.append((number, fold))
-            if number in (7, 13):
-                yield FoldResult(np.nan, 2.0, Failure("failed" if number == 7 else "timeout", "é"))
-            else:
-                score = self.table[number, fold]
-                yield FoldResult(score, 2.0, part_scores=self.table[:, fold])
+    def close(self):
+        pass
 
-    def __call__(self, base, flips, floor=None):
-        for start in range(0, len(flips), 2):
-            numbers = [flipped(base, flip) @ [1, 2, 4, 8] for flip in flips[start : start + 2]]
-            self.asked += numbers
-            folds, failures = self.table[numbers], {}
-            for row, number in enumerate(numbers):
-                if floor is not None and folds[row, 0] < floor[0]:
-                    folds[row, 1:], failures[row] = np.nan, Failure("raced", "behind")
-                elif number in (7, 13):
-                    folds[row, 1:] = np.nan
-                    failures[row] = Failure("failed" if number == 7 else "timeout", 'é "\n')
-            yield Batch(folds, np.full(len(numbers), 2.0), failures)
+    def fold(self, number, fold):
+        if fold == 1 and number in (7, 13):
+            if number == 13:
+                return FoldResult(np.nan, 2.0, TIMEOUT)
+            return FoldResult(np.nan, 0.5, Failure("failed", 'é "\n'))
+        return FoldResult(
+            self.table[number, fold], 0.25 / (1 + fold), part_scores=self.table[:, fold]
+        )
+
+    def evaluate(self, requests):
+        for request in requests:
+            for flip in request.flips:
+                number = flipped(request.mask, flip) @ [1, 2, 4, 8]
+                self.asked.append(number if request.fold is None else (number, request.fold))
+                if request.fold is not None:
+                    yield Results.of_fold(self.fold(number, request.fold))
+                    continue
+                folds = [self.fold(number, fold) for fold in range(3)]
+                floor = request.racing_threshold
+                if floor is not None and folds[0].score < floor[0]:
+                    yield Results.of_subset(folds[:1], 3, RACED)
+                elif failure := folds[1].failure:
+                    yield Results.of_subset(folds[:2], 3, failure)
+                else:
+                    yield Results.of_subset(folds, 3, None)
 
 
 def rows(batches):
@@ -61,17 +71,19 @@ def rows(batches):
     ]
 
 
-def checked(journal, tag, table):
-    """Return a recording that is past its check of the earlier scores."""
-    journal._open(f"{tag} table ", table, N_BITS)
+def cached(journal, tag, table, timeout=2.0):
+    """Return a journalled cache that is past its check of the earlier scores."""
+    problem = SimpleNamespace(folds=FOLDS, pooled=table.pooled, pooled_further=())
+    cache = CachedEvaluator(table, problem, N_BITS, timeout)
+    journal.attach(tag, cache)
     table.asked.clear()
-    return journal.recording(tag, table)
+    return cache
 
 
 def ask(path, base=BASE, flips=ALL, floor=None, tag="search", timeout=2.0):
     table = Table()
-    with Journal(path, PROBLEM, timeout=timeout) as journal:
-        answers = rows(checked(journal, tag, table)(base, flips, floor))
+    with Journal(path, PROBLEM) as journal:
+        answers = rows(cached(journal, tag, table, timeout)(base, flips, floor))
     assert answers == rows(Table()(base, flips, floor))
     return table.asked
 
@@ -103,7 +115,7 @@ def test_another_evaluator_starts_afresh_with_a_warning(path):
     other = Table()
     other.name = "other"
     with Journal(path, PROBLEM) as journal, pytest.warns(UserWarning, match="another evaluator"):
-        rows(journal.recording("search", other)(BASE, ALL))
+        rows(cached(journal, "search", other)(BASE, ALL))
     assert len(other.asked) == 5
 
 
@@ -111,9 +123,9 @@ def test_a_refused_run_takes_back_what_it_wrote_first(path):
     ask(path)
     before = path.read_bytes()
     with Journal(path, PROBLEM) as journal:
-        rows(journal.recording("probe", Table(TABLE / 2))(BASE, ALL))
+        rows(cached(journal, "probe", Table(TABLE / 2))(BASE, ALL))
         with pytest.raises(ValueError, match="another scorer"):
-            rows(journal.recording("search", Table(TABLE / 2))(BASE, ALL))
+            rows(cached(journal, "search", Table(TABLE / 2))(BASE, ALL))
     assert path.read_bytes() == before
 
 
@@ -122,8 +134,8 @@ def test_in_a_folder_another_model_gets_no_answer_even_where_its_scores_agree(tm
     for table in (TABLE, TABLE / 2):
         unscored = Table(TABLE * 0)
         with Journal(tmp_path, PROBLEM) as journal:
-            rows(journal.recording("search", Table(table))(BASE, ALL))
-            rows(journal.recording("importances", unscored)(BASE, ALL))
+            rows(cached(journal, "search", Table(table))(BASE, ALL))
+            rows(cached(journal, "importances", unscored)(BASE, ALL))
         assert unscored.asked == [5, 4, 7, 1, 13]
 
 
@@ -151,19 +163,19 @@ def test_any_questions_under_any_floors_get_the_objectives_own_answers(tmp_path_
 
 def test_a_journal_cut_at_any_byte_resumes(path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)
-    ask(path)
+    ask(path, flips=ALL[1:3])
     whole = path.read_bytes()
     for size in range(len(whole)):
         path.write_bytes(whole[:size])
-        n_batches = max(0, whole[:size].count(b"\n") - 1)
-        assert len(ask(path)) == 5 - 2 * n_batches
+        n_whole = max(0, whole[:size].count(b"\n") - 1)
+        assert len(ask(path, flips=ALL[1:3])) == 2 - n_whole
         assert path.read_bytes() == whole
 
 
 def test_a_damaged_line_costs_its_own_answers_alone(path):
     first = ask(path)
-    path.write_bytes(path.read_bytes().replace(b'"folds":"', b'"folds":"A', 1))
-    assert ask(path) == first[:2]
+    path.write_bytes(path.read_bytes().replace(b'"scores":"', b'"scores":"A', 1))
+    assert ask(path) == first[:1]
 
 
 def subset(number):
@@ -173,17 +185,17 @@ def subset(number):
 def ask_each(path, questions, table=TABLE, timeout=2.0):
     requests = [Request(subset(number), *rest) for number, *rest in questions]
     asked = Table(table)
-    with Journal(path, PROBLEM, timeout=timeout) as journal:
-        results = list(checked(journal, "search", asked).score_each(requests))
+    with Journal(path, PROBLEM) as journal:
+        results = list(cached(journal, "search", asked, timeout).score_each(requests))
     np.testing.assert_equal(results, list(Table(table).score_each(requests)))
     return asked.asked
 
 
 def test_single_folds_replay_with_their_part_scores_and_failures(path):
-    first = [(5, 0), (7, 1), (13, 2), (6, 1)]
+    first = [(5, 0), (7, 1), (13, 1), (6, 1)]
     assert len(ask_each(path, first)) == 4
     assert ask_each(path, [(5, 1), *first]) == [(5, 1)]
-    assert ask_each(path, first, timeout=3.0) == [(13, 2)]
+    assert ask_each(path, first, timeout=3.0) == [(13, 1)]
 
 
 def test_pooled_results_replay_by_whole_rounds_alone(path):
@@ -192,31 +204,36 @@ def test_pooled_results_replay_by_whole_rounds_alone(path):
 
         pooled = True
 
-        def score_each(self, requests):
-            for start in range(0, len(requests), 2):
-                results = list(super().score_each(requests[start : start + 2]))
-                total = sum(result.score for result in results)
-                yield from (FoldResult(total + result.score, 1.0) for result in results)
+        def evaluate(self, requests):
+            results = [one.details for one in super().evaluate(requests)]
+            total = sum(result.score for result in results)
+            yield from (Results.of_fold(FoldResult(total + one.score, 1.0)) for one in results)
 
     def run(*numbers):
         requests = [Request(subset(number), place % 2) for place, number in enumerate(numbers)]
         table = Pooled()
         with Journal(path, PROBLEM) as journal:
-            results = list(checked(journal, "search", table).score_each(requests))
+            results = list(cached(journal, "search", table).score_each(requests))
         assert results == list(Pooled().score_each(requests))
         return [number for number, _ in table.asked]
 
-    assert run(1, 2, 3, 4) == [1, 2, 3, 4]
+    assert (run(1, 2), run(3, 4)) == ([1, 2], [3, 4])
     path.write_bytes(path.read_bytes()[:-9])
-    assert run(1, 2, 3, 4, 1, 4) == [3, 4, 1, 4]
-    assert run(1, 4, 3, 4, 1, 2) == []
+    assert (run(1, 2), run(3, 4), run(1, 4)) == ([], [3, 4], [1, 4])
+    assert run(1, 4) == run(3, 4) == run(1, 2) == []
+
+
+def test_single_folds_answer_for_a_neighbour_once_they_settle_its_fate(path):
+    ask_each(path, [(5, 0), (5, 1), (5, 2), (4, 0), (7, 0), (7, 1), (1, 0), (1, 1)])
+    assert ask(path, flips=ALL[:2], floor=np.array([0.9, -np.inf, 0])) == []
+    assert ask(path) == [4, 1, 13]
 
 
 def test_each_fold_is_on_disk_before_the_next_is_scored(path):
     with Journal(path, PROBLEM) as journal:
         requests = [Request(BASE, fold) for fold in range(3)]
-        for done, _ in enumerate(journal.recording("search", Table()).score_each(requests), 1):
-            assert path.read_bytes().count(b'"subset"') == done
+        for done, _ in enumerate(cached(journal, "search", Table()).score_each(requests), 1):
+            assert path.read_bytes().count(b'"fold"') == done
 
 
 @pytest.mark.parametrize("first_run", [ask, lambda path: ask_each(path, [(5, 0), (15, 1)])])
@@ -247,13 +264,12 @@ def test_scores_that_move_by_chance_resume_unless_they_have_moved_further(path):
     rng = np.random.default_rng(0)
 
     class Unseeded(Table):
-        def score_each(self, requests):
-            for result in super().score_each(requests):
-                yield result._replace(score=result.score + rng.normal(scale=0.01))
+        def fold(self, number, fold):
+            return FoldResult(self.table[number, fold] + rng.normal(scale=0.01), 1.0)
 
     def run(table):
         with Journal(path, PROBLEM) as journal:
-            results = journal.recording("search", Unseeded(table)).score_each([Request(BASE, 0)])
+            results = cached(journal, "search", Unseeded(table)).score_each([Request(BASE, 0)])
             return next(results).score
 
     assert len({run(TABLE) for _ in range(20)}) == 1
@@ -263,12 +279,12 @@ def test_scores_that_move_by_chance_resume_unless_they_have_moved_further(path):
 
 def test_failures_are_tried_again_once_their_cause_is_gone(path):
     class Mended(Table):
-        def score_each(self, requests):
-            return (FoldResult(0.5, 1.0) for _ in requests)
+        def fold(self, number, fold):
+            return FoldResult(0.5, 1.0)
 
-    ask_each(path, [(7, 0), (7, 1)])
+    ask_each(path, [(7, 1)])
     with Journal(path, PROBLEM) as journal:
-        results = journal.recording("search", Mended()).score_each([Request(subset(7), 1)])
+        results = cached(journal, "search", Mended()).score_each([Request(subset(7), 1)])
         assert next(results).score == 0.5
 
 
@@ -355,7 +371,7 @@ def test_a_full_disk_warns_once_and_the_journal_catches_up(path):
     with Journal(path, PROBLEM) as journal:
         full = journal._file._file = Full(journal._file._file)
         with pytest.warns(UserWarning, match="No space left") as caught:
-            answers = rows(journal.recording("search", Table())(BASE, ALL))
+            answers = rows(cached(journal, "search", Table())(BASE, ALL))
         journal._file._file = full.file
     assert len(caught) == 1
     assert answers == rows(Table()(BASE, ALL))
@@ -364,5 +380,5 @@ def test_a_full_disk_warns_once_and_the_journal_catches_up(path):
 
 def test_pandas_and_json_read_it(path):
     ask(path)
-    assert pd.read_json(path, lines=True)["tag"].dropna().tolist() == ["search table "] * 3
+    assert pd.read_json(path, lines=True)["tag"].dropna().str[:13].tolist() == ["search table "] * 5
     assert json.loads(path.read_text().splitlines()[0])["problem"] == PROBLEM

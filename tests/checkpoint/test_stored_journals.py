@@ -4,7 +4,6 @@ import shutil
 import warnings
 from pathlib import Path
 
-import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 from sklearn.model_selection import cross_validate
@@ -12,53 +11,24 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector
-from skl_sls._data import make_feature_map
-from skl_sls._selector.fit._resume import as_first_run, open_journal
-from skl_sls.evaluation import Request, make_problem, open_evaluator
-from skl_sls.search import ITSELF
 
 DATA = Path(__file__).parents[1] / "data"
 X, y = load_wine(return_X_y=True)
-TREE = DecisionTreeClassifier(max_depth=2)
-BEST = np.isin(np.arange(13), [3, 4, 6, 8, 9, 12])
 
 
-def ask(path, question):
-    """Return the seeded tree, and the answer to a question about a recording."""
+@pytest.mark.parametrize("name", ["selector-journal-v1.jsonl", "journal-v2.jsonl"])
+def test_a_subsets_scores_replay_and_new_ones_are_added(name, tmp_path):
+    path = Path(shutil.copy(DATA / name, tmp_path))
     walk = {"init": "uniform", "neighborhood": "full", "size_penalty": 0, "random_state": 0}
-    selector = SLS4CFFSelector(TREE, scoring="f1_macro", cv=3, checkpoint=path, **walk)
-    problem = make_problem(TREE, X, y, cv=3, scoring="f1_macro")
-    with open_journal(selector, problem) as journal:
-        problem, _ = as_first_run(journal, TREE, problem, 0)
-        with open_evaluator(problem, make_feature_map(13, None), accelerated=False) as evaluator:
-            return problem.estimator, list(question(journal.recording("search", evaluator)))
-
-
-def whole(evaluator):
-    return evaluator(BEST, ITSELF)
-
-
-def by_fold(evaluator):
-    return evaluator.score_each([Request(BEST, fold) for fold in range(3)])
-
-
-@pytest.mark.parametrize("name", ["selector-journal-v1.jsonl", "journal-v2.jsonl"])
-def test_a_subsets_scores_replay(name, tmp_path):
-    path = Path(shutil.copy(DATA / name, tmp_path))
-    _, (batch,) = ask(path, whole)
-    assert batch.folds.mean() == pytest.approx(0.868516, abs=1e-6)
-    assert path.read_bytes() == (DATA / name).read_bytes()
-
-
-@pytest.mark.parametrize("name", ["selector-journal-v1.jsonl", "journal-v2.jsonl"])
-def test_single_folds_are_added_or_replay(name, tmp_path):
-    path = Path(shutil.copy(DATA / name, tmp_path))
-    ask(path, by_fold)
-    tree, results = ask(path, by_fold)
-    assert path.read_bytes().startswith((DATA / name).read_bytes())
-    assert path.read_bytes().count(b'"subset"') == 3
-    real = cross_validate(tree, X[:, BEST], y, cv=3, scoring="f1_macro")
-    assert [result.score for result in results] == pytest.approx(real["test_score"])
+    tree = DecisionTreeClassifier(max_depth=2)
+    selector = SLS4CFFSelector(tree, scoring="f1_macro", cv=3, checkpoint=path, **walk)
+    first = selector.set_params(max_evals=8).fit(X, y).history_
+    written = path.read_bytes()
+    assert written.startswith((DATA / name).read_bytes())
+    assert selector.fit(X, y).history_.equals(first)
+    assert path.read_bytes() == written
+    fresh = selector.set_params(checkpoint=None).fit(X, y).history_
+    assert first["score"].tolist() == pytest.approx(fresh["score"].tolist())
 
 
 @pytest.mark.parametrize("changed", [False, True])
@@ -76,5 +46,6 @@ def test_a_version_1_folder_answers_for_the_users_own_scorer_unless_it_changed(t
     real = cross_validate(GaussianNB(), selector.transform(X[:, :2]), y, cv=3, scoring=own)
     assert selector.best_score_ == pytest.approx(real["test_score"].mean())
     assert list(folder.iterdir()) == [path]
-    assert (path.read_bytes().count(b'"base"') > before.count(b'"base"')) == changed
+    added = path.read_bytes().removeprefix(before).splitlines()
+    assert any(b'"base"' in line and b'"fold"' not in line for line in added) == changed
     assert any("starts afresh" in str(warning.message) for warning in caught) == changed

@@ -108,7 +108,7 @@ def check(build, X, y, base, tolerance, *, scoring=None, max_refits=0, compared=
             requests = [Request(flipped(base, flip), 1) for flip in compared]
             results = list(evaluator.score_each(requests))
             if accelerated:
-                assert evaluator._inner.n_refits <= max_refits * (scores.size + len(results))
+                assert evaluator.n_refits <= max_refits * (scores.size + len(results))
             allowed = tolerance if accelerated else 1e-9
             for flip, row, result, real in zip(compared, scores, results, expected, strict=True):
                 ours = np.append(row, result.score)

@@ -25,7 +25,7 @@ from skl_sls.evaluation import (
     call_with_offset,
     make_problem,
     offsets_of,
-    refitting_evaluator,
+    open_evaluator,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -70,7 +70,7 @@ def counts(name, table=X, train=TRAIN, test=TEST):
 
 def score(model, params, scoring=DEVIANCE, target=y):
     problem = make_problem(model, X, target, cv=[(TRAIN, TEST)], scoring=scoring, params=params)
-    return FoldScorer(problem)(np.ones(3, dtype=bool), 0)
+    return FoldScorer(problem)(np.ones(3, dtype=bool), 0).score
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_a_model_whose_predict_takes_the_offset_in_pooled_folds():
     offset, target = OFFSET[:9], y[:9]
     problem = make_problem(Shifted(), X[:9], target, cv=LeaveOneOut(), params={"offset": offset})
     requests = [Request(np.ones(3, dtype=bool), fold) for fold in range(9)]
-    found = np.mean([one.score for one in refitting_evaluator(problem).score_each(requests)])
+    found = np.mean([one.score for one in open_evaluator(problem).score_each(requests)])
     rest = target - offset
     assert found == pytest.approx(r2_score(target, offset + (rest.sum() - rest) / 8))
 

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector, assess
-from skl_sls.evaluation import Request, make_problem, refitting_evaluator
+from skl_sls.evaluation import Request, make_problem, open_evaluator
 from skl_sls.search import ITSELF
 from skl_sls.strategy._rows import common_rows
 
@@ -28,7 +28,7 @@ SMALL_BOOSTER = LGBMRegressor(n_estimators=2, min_child_samples=2, n_jobs=1, ver
 
 def fold_scores(estimator, y, scoring, cv=LOO, **options):
     problem = make_problem(estimator, X, y, cv=cv, scoring=scoring, **options)
-    with refitting_evaluator(problem) as evaluator:
+    with open_evaluator(problem) as evaluator:
         (batch,) = evaluator(MASK, ITSELF)
     assert not batch.failures
     return batch.folds[0]
@@ -100,13 +100,13 @@ def predicted_with(masks):
 def test_each_fold_may_have_a_subset_of_its_own():
     masks = np.eye(3, dtype=bool)[np.arange(N) % 3]
     requests = [Request(m, i) for i in range(N) for m in (masks[i], MASK)]
-    with refitting_evaluator(make_problem(Ridge(), X, TARGET, cv=LOO)) as evaluator:
+    with open_evaluator(make_problem(Ridge(), X, TARGET, cv=LOO)) as evaluator:
         results = list(evaluator.score_each(requests))
     for part, subsets in ((results[::2], masks), (results[1::2], [MASK] * N)):
         expected = metrics.r2_score(TARGET, predicted_with(subsets))
         assert np.mean([result.score for result in part]) == pytest.approx(expected)
         for result in part:
-            assert result.row_scores.sum() == pytest.approx(result.score)
+            assert result.part_scores.sum() == pytest.approx(result.score)
 
 
 def test_the_selector_and_assess_pool(tmp_path):

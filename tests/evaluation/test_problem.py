@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from skl_sls.evaluation import FoldScorer, Request, make_problem
+from skl_sls.evaluation import FoldScorer, make_problem
 
 X = np.random.default_rng(0).normal(size=(30, 3))
 y = np.arange(30) % 2
@@ -108,7 +108,7 @@ def test_a_scorer_that_takes_no_weights_gets_none():
         ({"groups": [1, 2]}, r"groups has shape \(2,\)"),
         ({"params": {"sample_weight": np.ones(9)}}, r"sample_weight has shape \(9,\)"),
         ({"scoring": "acuracy"}, "scoring='acuracy'.*nearest match is 'accuracy'"),
-        ({"scoring": ["accuracy", "f1"]}, "scoring must be one scorer"),
+        ({"scoring": {"accuracy", "f1"}}, "scoring must be a scorer's name"),
         ({"cv": 1}, "cv=1 is not valid"),
         ({"cv": 0.5}, "cv=0.5 is not valid"),
         ({"cv": [([0, 1], [30])]}, "among the 30 rows"),
@@ -197,7 +197,7 @@ class Echo(BaseEstimator):
 )
 def test_any_target_that_cross_val_score_takes(target):
     made = problem(Echo(), y=target, cv=3)
-    found = [FoldScorer(made).examine(Request(np.ones(3, bool), i)).score for i in range(3)]
+    found = [FoldScorer(made)(np.ones(3, bool), i).score for i in range(3)]
     assert found == pytest.approx(ms.cross_val_score(Echo(), X, target, cv=3))
     assert not made.pooled
 
@@ -216,7 +216,9 @@ def test_a_rankers_query_sizes_follow_the_folds(options):
     for fold, (train, test) in enumerate(made.folds):
         assert not set(QUERIES[train]) & set(QUERIES[test])
         ranker.fit(X[train], y[train], group=np.unique(QUERIES[train], return_counts=True)[1])
-        assert FoldScorer(made)(np.ones(3, bool), fold) == scoring(ranker, X[test], y[test]) != 0
+        assert (
+            FoldScorer(made)(np.ones(3, bool), fold).score == scoring(ranker, X[test], y[test]) != 0
+        )
 
 
 def test_folds_that_split_a_query_are_refused():
@@ -245,7 +247,7 @@ def test_groups_reach_the_steps_that_split_by_them(estimator, key):
     found = problem(estimator, y=target, cv=3, groups=GROUPS)
     params = {key: GROUPS} if key else {}
     expected = ms.cross_val_score(estimator, X, target, cv=found.folds, params=params)
-    scores = [FoldScorer(found)(np.ones(3, dtype=bool), fold) for fold in range(3)]
+    scores = [FoldScorer(found)(np.ones(3, dtype=bool), fold).score for fold in range(3)]
     np.testing.assert_allclose(scores, expected)
 
 

@@ -62,6 +62,27 @@ def test_progress_is_the_running_best(selector, ax, x):
     assert best[at.searchsorted(spent, "right") - 1].tolist() == history["score"].cummax().tolist()
 
 
+def test_the_front_shows_any_metric_and_the_training_score():
+    search = SLS4CFFSelector(GaussianNB(), scoring=["accuracy", "neg_log_loss"], cv=2)
+    curve = search.set_params(return_train_score=True, random_state=0).fit(X.iloc[:, :4], y).curve_
+
+    def show(metric):
+        return FrontDisplay.from_estimator(search, metric=metric, ax=Figure().subplots())
+
+    for metric, column in ((None, "score"), ("accuracy", "score"), ("neg_log_loss",) * 2):
+        assert show(metric).curve_.lines[0].get_ydata().tolist() == curve[column].tolist()
+    loss, train = show("neg_log_loss"), show("train_score")
+    assert (loss.ax_.get_ylabel(), loss.train_, loss.line_) == ("Negative log loss", None, None)
+    assert loss.baseline_.get_ydata()[0] == curve["neg_log_loss"].iloc[-1]
+    selected = curve.set_index("n_features").loc[search.support_.sum()]
+    assert loss.marker_.get_ydata()[0] == selected["neg_log_loss"]
+    assert (train.curve_, train.ax_.get_ylabel()) == (None, "Accuracy")
+    for display in (show(None), train):
+        assert display.train_.get_ydata().tolist() == curve["train_score"].tolist()
+    with pytest.raises(ValueError, match=r"one of \['accuracy', 'neg_log_loss', 'train_score'\]"):
+        show("recall")
+
+
 def test_a_million_evaluations_draw_few_points_and_an_outlier_flattens_nothing(ax):
     scores = np.random.default_rng(0).random(10**6)
     scores[[0, 5, 9]] = np.nan, -1e9, -np.inf

@@ -19,8 +19,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector
-from skl_sls.evaluation.accelerated._evaluator import AcceleratedEvaluator
-from skl_sls.evaluation.refit._fold_scorer import FoldScorer
 
 X, y = load_wine(return_X_y=True)
 SAMPLE = Path(__file__).parents[1] / "data" / "journal-v1.jsonl"
@@ -64,13 +62,19 @@ def path(tmp_path):
 @pytest.fixture
 def fits(monkeypatch, no_recheck):
     """Lists the real estimator's fits."""
-    calls, original = [], FoldScorer.__call__
+    calls = []
 
-    def counted(self, mask, fold):
-        calls.append((mask.tobytes(), fold))
-        return original(self, mask, fold)
+    def count(kind):
+        def fit(self, X, y, **params):
+            if len(X) > 20:  # An accelerated family tries the settings on a few made-up rows.
+                calls.append(np.sort(X, axis=None).tobytes())
+            return original(self, X, y, **params)
 
-    monkeypatch.setattr(FoldScorer, "__call__", counted)
+        original = kind.fit
+        monkeypatch.setattr(kind, "fit", fit)
+
+    count(DecisionTreeClassifier)
+    count(GaussianNB)
     return calls
 
 
@@ -125,18 +129,17 @@ def test_ctrl_c_stops_an_enclosing_grid_search():
         GridSearchCV(model, {"gaussiannb__var_smoothing": [1e-9]}).fit(X, y)
 
 
-def test_after_a_kill_only_the_subset_being_fitted_is_repeated(path, fits):
+def test_after_a_kill_only_the_fold_being_fitted_is_repeated(path, fits):
     program = f"""
 import os, signal
 from sklearn.datasets import load_wine
 from sklearn.tree import DecisionTreeClassifier
 from skl_sls import SLS4CFFSelector
-from skl_sls.evaluation.refit import FoldScorer
 
-original, calls = FoldScorer.__call__, iter(range(9, -1, -1))
+original, calls = DecisionTreeClassifier.fit, iter(range(9, -1, -1))
 def dying(*arguments):
     return original(*arguments) if next(calls) else os.kill(os.getpid(), signal.SIGKILL)
-FoldScorer.__call__ = dying
+DecisionTreeClassifier.fit = dying
 SLS4CFFSelector(DecisionTreeClassifier(max_features=1), cv=2, max_evals=30, random_state=0,
                 checkpoint={str(path)!r}, **{STEPS}).fit(*load_wine(return_X_y=True))
 """
@@ -145,7 +148,7 @@ SLS4CFFSelector(DecisionTreeClassifier(max_features=1), cv=2, max_evals=30, rand
     all_fits = fits.copy()
     fits.clear()
     assert_same(selector(checkpoint=path).fit(X, y), unbroken)
-    assert fits == all_fits[8:]  # It died in the second fold of the fifth subset.
+    assert fits == all_fits[9:]
 
 
 @pytest.mark.parametrize("neighborhood", ["auto", "full"])
@@ -158,26 +161,38 @@ def test_an_accelerated_run_resumes_from_any_point(path, neighborhood):
         assert_same(clone(search).fit(X, y), unbroken)
 
 
+def test_the_curves_fits_serve_the_walk_and_a_resumed_fit_with_a_time_limit(path, fits):
+    search = selector(DecisionTreeClassifier(), checkpoint=path, max_evals=None, size_penalty=0)
+    first = clone(search).fit(X[:, :4], y)
+    assert first.n_evals_ == 15
+    assert list(map(len, fits)).count(max(map(len, fits))) == 2  # All columns, once in each fold.
+    written = path.read_bytes()
+    second = search.set_params(eval_timeout=60).fit(X[:, :4], y)
+    assert_frame_equal(first.history_, second.history_, check_exact=True)
+    assert path.read_bytes() == written
+
+
 def test_a_default_search_resumes_through_its_curve_and_its_races(path):
     search = selector(DecisionTreeClassifier(), cv=5, max_evals=50, checkpoint=path)
     unbroken = clone(search).fit(X, y)
     whole = path.read_bytes()
     assert b'"raced"' in whole
-    for size in (len(whole) * 2 // 3, whole.rindex(b'"subset"') // 2):
+    for size in (len(whole) * 2 // 3, whole.rindex(b'"fold"') // 2):
         path.write_bytes(whole[:size])
         assert_same(clone(search).fit(X, y), unbroken)
 
 
 @pytest.mark.parametrize("estimator", [None, GaussianNB()])
-def test_an_unseeded_run_replays_without_a_single_evaluation(estimator, path, fits, monkeypatch):
+def test_an_unseeded_run_replays_without_a_single_evaluation(estimator, path, fits):
     options = {"cv": KFold(2, shuffle=True), "random_state": None, "cost_model": "measure"}
     first = selector(estimator, checkpoint=path, **options).fit(X, y)
     fits.clear()
-    monkeypatch.setattr(AcceleratedEvaluator, "__call__", None)
+    written = path.read_bytes()
     second = selector(estimator, checkpoint=path, **options).fit(X, y)
     assert_same(first, second)
     assert first.history_["seconds"].equals(second.history_["seconds"])
     assert fits == []
+    assert path.read_bytes() == written
 
 
 @pytest.mark.parametrize("init", ["auto", [0, 1]])
@@ -232,7 +247,7 @@ def test_clones_in_a_grid_search_each_resume_from_a_folder(tmp_path, fits):
     assert len(list(tmp_path.iterdir())) == 2 * 2 + 1
     fits.clear()
     assert grid.fit(X, y).cv_results_["mean_test_score"].tolist() == scores
-    assert fits == []
+    assert len(fits) == 2 * 2 + 1  # The Pipeline's own last step.
 
 
 def test_the_stored_version_1_journal_still_answers(path, fits):
@@ -240,7 +255,8 @@ def test_the_stored_version_1_journal_still_answers(path, fits):
     shutil.copy(SAMPLE, path)
     search = SLS4CFFSelector(GaussianNB(), cv=3, size_penalty=0, accelerate=False, init="uniform")
     search.set_params(neighborhood="full", checkpoint=path).fit(X[:, :4], y)
-    assert (search.n_evals_, fits) == (15, [])
+    # That version kept no errors, for which all features are fitted in each fold.
+    assert (search.n_evals_, len(fits)) == (15, 3)
     for row, score in enumerate(search.history_["score"]):
         columns = X[:, :4][:, search.get_subset(row)]
         assert score == pytest.approx(cross_val_score(GaussianNB(), columns, y, cv=3).mean())

@@ -1,5 +1,7 @@
 """The plan for ``max_time``, on a clock that only the estimator's fits move."""
 
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
@@ -8,7 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from skl_sls import SLS4CFFSelector
 from skl_sls.evaluation import make_problem
-from skl_sls.strategy import thinned
+from skl_sls.strategy._time import thinned
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(30_000, 20))
@@ -19,10 +21,10 @@ y = X[:, :3].sum(axis=1) + 0.5 * rng.normal(size=len(X))
 def timed(monkeypatch):
     """Return a fit that takes ``seconds(rows, columns)`` for each model, and gives its time."""
     now = [0.0]
-    monkeypatch.setattr("skl_sls._selector._estimator.working_clock", lambda: now[0])
+    monkeypatch.setattr("skl_sls._selector._setup.working_clock", lambda: now[0])
     monkeypatch.setattr("skl_sls.evaluation.refit._task.perf_counter", lambda: now[0])
 
-    def fit(seconds, max_time, rows=slice(None)):
+    def fit(seconds, max_time, rows=slice(None), X=X, y=y):
         class Slow(Ridge):
             def fit(self, X, y):
                 now[0] += seconds(*X.shape)
@@ -57,6 +59,19 @@ def test_with_time_enough_all_rows_are_used_and_the_walk_gets_the_rest(timed):
     assert 80 <= seconds <= 120
     assert selector.stop_reason_ == "max_time"
     assert selector.all_features_score_ == pytest.approx(cross_val_score(Ridge(), X, y).mean())
+
+
+def test_time_for_one_proposal_keeps_all_rows_only_if_the_folds_are_alike(timed):
+    draws = np.random.default_rng(1)
+    many, noise = draws.normal(size=(45_000, 6)), draws.normal(size=45_000)
+
+    def fit(target):
+        return timed(lambda n, w: n / 36_000, max_time=12, X=many, y=target)[1]
+
+    with warnings.catch_warnings(action="error"):
+        assert fit(many[:, 0] + noise) <= 12
+    with pytest.warns(UserWarning, match="samples of"):
+        assert fit(many[:, 0] + noise * np.where(np.arange(45_000) < 9000, 0.1, 1)) <= 14.4
 
 
 def test_a_limit_under_one_evaluation_is_named_and_still_gives_a_selection(timed):

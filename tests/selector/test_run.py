@@ -36,7 +36,7 @@ def test_a_disagreement_gives_the_generic_search_however_short(max_evals, monkey
 def test_a_disagreement_when_the_time_is_up_keeps_the_subset_that_was_found(monkeypatch):
     seen = []
     monkeypatch.setattr(AcceleratedEvaluator, "agrees", lambda *_: len(seen) < 20)
-    monkeypatch.setattr("skl_sls._selector._estimator.working_clock", lambda: len(seen))
+    monkeypatch.setattr("skl_sls._selector._setup.working_clock", lambda: len(seen))
     options = {"size_penalty": 0, "init": [2]}
     fitted = fit(max_evals=None, max_time=20, callback=seen.append, **options)
     found = fitted.support_

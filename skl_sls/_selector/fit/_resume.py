@@ -1,5 +1,6 @@
 """What a selector's journal holds beside its answers: the problem, the seed and the folds."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -37,17 +38,18 @@ def open_journal(selector: Any, problem: Problem) -> Journal:
     cv = parameters.get("cv")
     if not (cv is None or isinstance(cv, Integral) or hasattr(cv, "split")):
         parameters["cv"] = f"given folds #{folds_digest(problem.folds)}"
+    if isinstance(selector.scoring, Mapping):
+        parameters["scoring"] = list(selector.scoring.items())  # Its order matters.
     described = {name: describe(value) for name, value in parameters.items()}
     described["X"], described["y"] = describe_data(problem.X), describe_data(problem.y)
     for name, value in problem.split_params.items():
         described[name] = describe_data(value)
-    for role, given in (("fit", problem.fit_params), ("scorer", problem.score_params)):
+    roles = {"fit": problem.fit_params, "scorer": problem.score_params}
+    for role, given in {**roles, "further scorer": problem.further_params}.items():
         described |= {f"{role} parameter {k}": describe_data(v) for k, v in given.items()}
     if selector.random_state is not None:
         described["random_state"] = describe(selector.random_state)
-    return FileJournal(
-        selector.checkpoint, described, timeout=selector.eval_timeout, optional=("random_state",)
-    )
+    return FileJournal(selector.checkpoint, described, optional=("random_state",))
 
 
 def as_first_run(

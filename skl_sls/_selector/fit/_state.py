@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..._types import Floats, Indices, Mask
-from ...search import Gate, History, StepSettings, lead
+from ...search import ITSELF, Gate, History, StepSettings, lead
 from ...strategy import Curve, Job, Limit, Point, Proposer, choose, optimism, worst_loss
 from .._findings import Findings
+from .._front import Front, price_front
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,14 @@ class State:
         # The result's point comes first, so that it speaks for its size and for its subset.
         points.sort(key=lambda one: (one is not own, not curve.is_complete(one), -one.score))
         by_size: dict[int, tuple[float, ...]] = {}
+        names = job.problem.further_names
         by_subset: dict[bytes, tuple[float, float]] = {}
         for point in points:
             mask = bits if point is own else self._subset(point)
             loss = curve.whole.estimate - point.estimate
             loss_error = np.nan if curve.whole.failure else loss.error
-            by_size.setdefault(
-                mask.sum(), (point.score, point.estimate.error, loss.score, loss_error)
-            )
+            scores = point.score, point.estimate.error, loss.score, loss_error
+            by_size.setdefault(mask.sum(), (*scores, *point.estimate.further))
             if job.space.allows(mask):
                 figures = np.nan, np.nan  # A few of the folds are no ground for a promise.
                 if curve.is_complete(point):
@@ -103,17 +105,40 @@ class State:
                 by_subset.setdefault(np.packbits(mask).tobytes(), figures)
         folds = enumerate(own.masks if own and curve.is_complete(own) else ())
         fold_orders = [_first(mask, self.proposer.ranking(fold).order) for fold, mask in folds]
+        whole = np.full(len(job.problem.folds), np.nan)
+        whole[: len(curve.whole.results)] = [result.score for result in curve.whole.results]
+        rows = self._selectable_rows([self._subset(point) for point in points])
+        by_fold: Any = self.gate.fold_scores(rows) if self.gate and rows.size else []
         return Findings(
             bits=bits,
             row=self.row,
             all_features_score=curve.whole.score,
             order=_first(bits, self.proposer.ranking().order),
-            curve=np.reshape([(size, *by_size[size]) for size in sorted(by_size)], (-1, 5)),
+            curve=np.reshape(
+                [(size, *by_size[size]) for size in sorted(by_size)], (-1, 5 + len(names))
+            ),
             subsets=np.frombuffer(b"".join(by_subset), np.uint8).reshape(-1, -(-n_bits // 8)),
             figures=np.reshape([*by_subset.values()], (-1, 2)),
             fold_orders=np.reshape(fold_orders, (-1, n_bits)).astype(np.int32),
             by_front=job.maximises_score or not job.has_curve,
+            further_names=np.array(names, dtype=str),
+            all_features_further=curve.whole.estimate.further,
+            all_features_folds=whole,
+            fold_rows=rows,
+            fold_scores=np.reshape(by_fold, (-1, len(whole))),
         )
+
+    def _selectable_rows(self, on_curve: list[Mask]) -> Indices:
+        """Return the history's rows that ``reselect`` can come to. All would be too many."""
+        gate, history, prices = self.gate, self.history, self.job.space.prices
+        if gate is None:
+            return np.zeros(0, dtype=np.intp)
+        rows: list[Any] = [[self.row], Front(history, self.job.features, self.row).rows]
+        rows += [gate.rows(mask, ITSELF) for mask in on_curve]
+        if prices and len(history):
+            rows.append(price_front(history, prices)[0])
+        found = np.unique(np.concatenate(rows))
+        return found[found >= 0]
 
     def _subset(self, point: Point) -> Mask:
         """Return the subset for all rows that a point stands for."""

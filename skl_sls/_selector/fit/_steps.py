@@ -11,19 +11,12 @@ import numpy as np
 from ... import strategy
 from ..._cost_models import LinearCost
 from ..._types import Mask
-from ...cost import N_FOLDS, PREPARATION, fit_work, rows_abound
+from ...cost import N_FOLDS, PREPARATION, fit_work
 from ...evaluation import Evaluator, FoldResult, Problem, raise_if_unreadable
-from ...search import ITSELF, Budget, Gate, Progress, Stop
-from ...strategy import Curve, Explorer, Job, Limit, Proposal
+from ...search import ITSELF, Batch, Budget, Gate, Progress, Stop
+from ...strategy import Curve, Explorer, Job, Limit, Proposal, Schedule
 from ._evaluators import Evaluators
 from ._state import State
-from ._timed import Schedule, on_all_rows, schedule, warn_if_late
-
-# The real estimator may break ties otherwise, so up to this many of the best subsets are rescored.
-_MAX_CONFIRMED = 5
-#: Folds are uneven if their scores spread this many times as much as their rows explain. By chance,
-#: five folds do that once in 300 times.
-_UNEVEN = 2.0
 
 Steps = Generator[State, None, State]
 
@@ -50,14 +43,15 @@ def fit_steps(
     ``given`` is the user's own start. With ``measure``, the evaluator is timed for a cost model.
     """
     full = job.problem
-    job, timing = schedule(job, budget, evaluators)
+    job, timing = strategy.schedule(job, budget, evaluators)
     with ExitStack() as stack:
         main = real = stack.enter_context(evaluators.open("search", job.problem))
         evaluators.display.say(f"Scoring subsets with the {main.name} evaluator.")
         if not main.refits:
             real = stack.enter_context(evaluators.open("check", job.problem, real=True))
         if measure:
-            timed = partial(strategy.measure_cost, job, main, budget.max_time)
+            # A cache would answer with the time of an earlier fit, such as the first and slowest.
+            timed = partial(strategy.measure_cost, job, main.inner, budget.max_time)
             line = evaluators.journal.remember(f"cost {main.name}", timed)
             job = replace(job, cost=LinearCost(*line))
         fit = _Fit(main, real, evaluators, timing)
@@ -65,7 +59,8 @@ def fit_steps(
 
         evaluators.display.begin("ranking")
         # The stand-ins are quick, so they see the whole table even if the estimator cannot.
-        unthinned, abound = replace(job, problem=full), _rows_abound(job, full, curve)
+        unthinned = replace(job, problem=full)
+        abound = strategy.rows_abound(unthinned, curve.whole.estimate)
         once = abound or not job.has_curve
         proposer = strategy.Proposer(
             unthinned, steps, evaluators, stack, once=once, max_cells=timing.max_cells
@@ -82,7 +77,7 @@ def fit_steps(
         yield (state := _confirm(state, fit))
         yield (state := _score_own_size(state, explorer, fit))
     if job.problem is not full:
-        yield on_all_rows(state, full, timing, evaluators)
+        yield _on_all_rows(state, full, fit)
 
 
 def _score_all_features(job: Job, fit: _Fit) -> Curve:
@@ -95,7 +90,7 @@ def _score_all_features(job: Job, fit: _Fit) -> Curve:
     results: list[FoldResult] = []
     for result in strategy.each_fold(fit.main, masks):
         if not results and not result.failure:
-            warn_if_late(fit.timing, result.seconds * len(masks))
+            fit.timing.warn_if_late(result.seconds * len(masks))
         results.append(result)
     if result.failure and result.failure.status == "failed":
         try:
@@ -109,41 +104,12 @@ def _score_all_features(job: Job, fit: _Fit) -> Curve:
     return Curve(space, errors, (whole,))
 
 
-def _rows_abound(job: Job, full: Problem, curve: Curve) -> bool:
-    """Tell whether one proposal from all rows may serve every fold, as it cannot overfit them.
-
-    Folds that differ more than their rows explain show that the rows are not independent.
-    """
-    whole = curve.whole.estimate
-    alike = np.linalg.norm(whole.by_fold) <= _UNEVEN * whole.error
-    return bool(alike) and rows_abound(strategy.independent_rows(full), job.features.allowed.sum())
-
-
 def _choose(state: State, explorer: Explorer, fit: _Fit) -> Steps:
-    """Score the curve, and make the proposals on all rows, the chosen one first."""
-    job, timing, proposer = state.job, fit.timing, state.proposer
+    """Score the curve, from which the state makes its choice."""
     fit.evaluators.display.begin("scoring sizes")
     yield state
-    passes = [not strategy.uses_default_budget(job, timing.budget)]
-    if timing.budget.max_time is not None:
-        passes = [False, True]  # The default search must end before a longer one begins.
-    for thorough in passes:
-        if thorough and not timing.allows_more():
-            break
-        proposer.seconds = timing.for_each_walk()
-        for curve in replace(explorer, thorough=thorough)(state.curve):
-            yield (state := replace(state, curve=curve))
-            if timing.curve_is_late():
-                break
-    while chosen := state.chosen:
-        curve = state.curve.checked(chosen, proposer(chosen.limit)[0].mask, fit.main)
-        if curve is state.curve:
-            strategy.check_no_column_is_needed(curve, chosen, fit.main)
-            break
-        state = replace(state, curve=curve)
-    for point in filter(state.curve.allows, state.curve.points):
-        if not timing.curve_is_late():
-            proposer(point.limit)
+    for curve in strategy.score_curve(state.curve, explorer, fit.timing):
+        yield (state := replace(state, curve=curve))
     return state
 
 
@@ -151,22 +117,17 @@ def _record(state: State, given: Mask | None, fit: _Fit) -> Steps:
     """Score the result on all folds, and walk on from it if the user's settings ask for that."""
     job, budget, display = state.job, fit.timing.budget, fit.evaluators.display
     starts = [] if given is None else [Proposal(given)]
-    by_default = strategy.uses_default_budget(job, budget)
     if job.has_curve:
-        starts = [state.proposer.known(state.limit)]
-        # Other sizes fill the front, where they are cheap to score or the point of the search.
-        if job.preset.solved or job.space.prices or not by_default:
-            points = sorted(filter(state.curve.allows, state.curve.points), key=lambda p: p.size)
-            starts += [state.proposer.known(point.limit) for point in points]
+        starts = strategy.starts(job, budget, state.curve, state.proposer, state.limit)
     start = starts[0].mask if starts else None
     error = float(np.nan_to_num((state.chosen or state.curve.whole).estimate.error))
     plan = strategy.plan_walk(job, state.steps, budget, start, error)
     limits = strategy.walk_limits(job, plan, budget, len(starts))
-    walks = not (by_default and state.chosen and budget.target_score is None) or job.maximises_score
+    walks = strategy.walks_on(job, budget, chosen=state.chosen is not None)
     share = job.share(job.usual_size if start is None else int(start.sum()))
     evals = min(limits.max_evals or np.inf, job.space.size) if walks else len(starts)
     display.begin("walking", share * (evals if fit.main.refits else 2 + evals / job.preset.speed))
-    seconds = 0.0 if start is None else _real_score(start, fit)[1]
+    seconds = 0.0 if start is None else float(_real(start, fit).seconds[0])
 
     def report(progress: Progress) -> object:
         """Show the bar and call the user's callback, both in terms of columns."""
@@ -198,22 +159,11 @@ def _record(state: State, given: Mask | None, fit: _Fit) -> Steps:
 
 def _confirm(state: State, fit: _Fit) -> State:
     """Put the real estimator's score for the result in the history."""
-    gate, finalists = state.gate, [state.row]
-    assert gate
+    assert state.gate
     if fit.main.refits:
         return state
-    if state.job.maximises_score:
-        finalists = gate.ranked()[:_MAX_CONFIRMED].tolist()
-    values: list[float] = []
-    for row in finalists:
-        charge = float(gate.charges(row))
-        value = gate.history.rows["score"][row] - charge
-        if values and max(values) >= value - 1e-12 * abs(value):
-            break
-        score, _ = _real_score(gate.history.subset(row), fit)
-        gate.history.correct(row, score)
-        values.append(score - charge)
-    return replace(state, confirmed=finalists[int(np.argmax(values))])
+    row = strategy.confirm(state.job, state.gate, state.row, lambda bits: _real(bits, fit).folds[0])
+    return replace(state, confirmed=row)
 
 
 def _score_own_size(state: State, explorer: Explorer, fit: _Fit) -> State:
@@ -224,9 +174,21 @@ def _score_own_size(state: State, explorer: Explorer, fit: _Fit) -> State:
     return replace(state, curve=explorer.scored(state.curve, explorer.limit(*limit[:2])))
 
 
-def _real_score(bits: Mask, fit: _Fit) -> tuple[float, float]:
-    """Return the real estimator's score and seconds, if an accelerated evaluator agrees with it."""
+def _on_all_rows(state: State, problem: Problem, fit: _Fit) -> State:
+    """After a search on a sample, score its result on all rows, if time allows."""
+    row = state.row
+    if fit.timing.allows_all_rows(state.check_seconds):
+        with fit.evaluators.open("check", problem, real=True) as real:
+            (batch,) = real(state.bits(), ITSELF)
+        if np.isfinite(score := float(batch.folds.mean())):
+            # Its folds' scores stay those of the sample, on which all features were scored too.
+            state.history.correct(row, score)
+    return replace(state, confirmed=row)
+
+
+def _real(bits: Mask, fit: _Fit) -> Batch:
+    """Return the real estimator's results, if an accelerated evaluator agrees with them."""
     (batch,) = fit.real(bits, ITSELF)
     if not fit.main.agrees(bits, batch.folds[0]):
         raise Disagreement
-    return float(batch.folds.mean()), float(batch.seconds[0])
+    return batch

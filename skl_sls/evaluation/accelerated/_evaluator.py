@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
@@ -13,10 +13,11 @@ from sklearn import get_config
 from ..._data import FeatureMap, make_feature_map
 from ..._process import no_garbage_collection
 from ..._types import Floats, Indices, Mask
-from ...search import Batch, Batches, Failure, Objective, flipped
+from ...search import Failure, flipped
 from .._family import Unsupported
+from .._parts import PartSums
 from .._problem import Problem
-from .._protocol import FoldResult, FoldResults, Request
+from .._protocol import Answers, Evaluator, FoldResult, Request, Results
 from ..columnwise import final_step
 from ..refit import FoldScorer, Task, run_task
 from ._families import Entry, find_family
@@ -37,13 +38,14 @@ _GROWTH = 8
 # Loading numba makes many lasting objects, and searching them adds 0.2 s to a first fit.
 @no_garbage_collection()
 def accelerate(
-    problem: Problem, *, n_jobs: int | None = None, columns: Mask | None = None
+    problem: Problem, features: FeatureMap | None = None, *, n_jobs: int | None = None
 ) -> "AcceleratedEvaluator":
     """Return an accelerated evaluator, or raise `Unsupported` with the reason why there is none.
 
-    Only ``columns`` are prepared, by default all. A subset with any other is refitted.
+    Only the allowed columns of ``features`` are prepared. A subset with any other is refitted.
     """
-    preparation = _prepared(problem, columns)[1]
+    features = features or make_feature_map(problem.X.shape[1], None)
+    preparation = _prepared(problem, features.allowed)[1]
     threads = Threads(effective_n_jobs(n_jobs))
     folds: dict[int, FoldModel] = {}
     with _errors_decline(), threads:
@@ -53,7 +55,7 @@ def accelerate(
             preparation.threads_that_fit(threads),
         )
     in_order = [folds[fold] for fold in sorted(folds)]
-    return AcceleratedEvaluator(problem, in_order, threads, preparation.columns)
+    return AcceleratedEvaluator(problem, features, in_order, threads)
 
 
 def supported_family(problem: Problem, columns: Mask | None = None) -> Entry:
@@ -88,7 +90,7 @@ def _errors_decline() -> Iterator[None]:
         raise Unsupported(f"{type(error).__name__}: {error}") from error
 
 
-class AcceleratedEvaluator:
+class AcceleratedEvaluator(Evaluator):
     """Scores flips with one family model for each fold, and with the real estimator when unsure.
 
     It uses its threads only inside a ``with`` block.
@@ -97,14 +99,11 @@ class AcceleratedEvaluator:
     refits = False
 
     def __init__(
-        self, problem: Problem, folds: list["FoldModel"], threads: Threads, prepared: Mask
+        self, problem: Problem, features: FeatureMap, folds: list["FoldModel"], threads: Threads
     ) -> None:
         self._problem, self._folds = problem, folds
-        self._threads, self._prepared = threads, prepared
+        self._features, self._threads, self._by_part = features, threads, PartSums(problem)
         self.name, self._stride = folds[0].family.name, folds[0].family.stride
-        self._blocks: tuple[FeatureMap, list[Blocks]] | None = None
-        #: The first exception that an evaluation raised.
-        self.first_error: BaseException | None = None
         #: How many fold scores came from the real estimator.
         self.n_refits = 0
         self._base = b""
@@ -120,67 +119,56 @@ class AcceleratedEvaluator:
         self._threads.__enter__()
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
     def close(self) -> None:
         """End the threads."""
         self._threads.__exit__()
 
-    def __call__(
-        self,
-        base: Mask,
-        flips: Indices,
-        racing_threshold: Floats | None = None,
-        *,
-        features: FeatureMap | None = None,
-    ) -> Batches:
-        """Be an objective over the columns, or over the bits of ``features``."""
-        columns = base if features is None else features.columns(base)
-        features = features or self._each_column
-        flips = np.ascontiguousarray(flips, dtype=np.intp)
+    def evaluate(self, requests: Sequence[Request]) -> Answers:
+        for request in requests:
+            if request.fold is None:
+                yield from self._neighbours(request.mask, request.flips)
+            else:
+                result = self._alone(self._features.columns(request.mask), request.fold)
+                yield Results.of_fold(self._by_part(result, request.fold))
+
+    def agrees(self, mask: Mask, real_fold_scores: Floats) -> bool:
+        self._move(self._features.columns(mask))
+        pairs = zip(self._folds, real_fold_scores, strict=True)
+        return all(fold.agrees(real) for fold, real in pairs)
+
+    def _neighbours(self, base: Mask, flips: Indices) -> Answers:
+        columns, flips = self._features.columns(base), np.ascontiguousarray(flips, dtype=np.intp)
         done = 0
         while done < len(flips):
             batch = flips[done : done + self._batch]
             done += len(batch)
             start = perf_counter()
             self._move(columns)
-            scores = self._score(self._blocks_for(features), base, batch)
-            seconds = np.full(len(batch), (perf_counter() - start) / len(batch))
+            scores = self._score(self._blocks, base, batch)
+            seconds = np.full(scores.shape, (perf_counter() - start) / scores.size)
             if np.isfinite(scores).all():
-                yield Batch(scores, seconds, {})
+                yield Results(scores, seconds, {})
             else:
-                yield from self._refit(features, base, batch, scores, seconds)
+                yield from self._refit(base, batch, scores, seconds)
 
-    def over(self, features: FeatureMap) -> Objective:
-        """Return an objective over the bits of ``features``."""
-        return partial(self, features=features)
-
-    def score_each(self, requests: Sequence[Request]) -> FoldResults:
-        """Score a subset of its own on each of some folds."""
-        for mask, fold in requests:
-            start = perf_counter()
-            score, shares = self._folds[fold].score_subset(mask)
-            if np.isfinite(score):
-                yield FoldResult(score, perf_counter() - start, row_scores=shares)
-            else:
-                yield self._real(mask, fold, Request(mask, fold))
-
-    def agrees(self, mask: Mask, real_fold_scores: Floats) -> bool:
-        """Tell whether the real estimator's scores for ``mask`` bear out ours."""
-        self._move(mask)
-        pairs = zip(self._folds, real_fold_scores, strict=True)
-        return all(fold.agrees(real) for fold, real in pairs)
+    def _alone(self, columns: Mask, fold: int) -> FoldResult:
+        """Score a subset whose neighbours are not wanted, which spares the family their set-up."""
+        start = perf_counter()
+        score, shares, further = self._folds[fold].score_subset(columns)
+        if not np.isfinite(score):
+            return self._real(columns, fold, details=True)
+        result = FoldResult(score, perf_counter() - start, row_scores=shares, further=further)
+        if further is None and self._problem.further_names:
+            # The family's score stands, so that asking for more scores changes no choice.
+            real = self._real(columns, fold, details=True)
+            missing = np.full(len(self._problem.further_names), np.nan)
+            further = missing if real.further is None else real.further
+            return result._replace(further=further, outputs=real.outputs)
+        return result
 
     @cached_property
-    def _each_column(self) -> FeatureMap:
-        return make_feature_map(len(self._prepared), None)
-
-    def _blocks_for(self, features: FeatureMap) -> list["Blocks"]:
-        if self._blocks is None or self._blocks[0] is not features:
-            blocks = [fold.blocks(features.bit_of, features.n_bits) for fold in self._folds]
-            self._blocks = features, blocks
-        return self._blocks[1]
+    def _blocks(self) -> list["Blocks"]:
+        return [fold.blocks(self._features.bit_of, self._features.n_bits) for fold in self._folds]
 
     def _move(self, columns: Mask) -> None:
         key = columns.tobytes()
@@ -231,34 +219,30 @@ class AcceleratedEvaluator:
     def _scorer(self) -> FoldScorer:
         return FoldScorer(self._problem)
 
-    def _real(self, mask: Mask, fold: int, request: Request | None = None) -> FoldResult:
+    def _real(self, columns: Mask, fold: int, *, details: bool = False) -> FoldResult:
         self.n_refits += 1
-        task = Task(mask, range(fold, fold + 1), request=request, shared=self._prepared)
+        task = Task(columns, range(fold, fold + 1), details=details, shared=self._features.allowed)
         (result,) = run_task(self._scorer, task)
         self.first_error = self.first_error or result.error
         return result
 
-    def _refit(
-        self, features: FeatureMap, base: Mask, flips: Indices, scores: Floats, seconds: Floats
-    ) -> Batches:
-        """Fill the gaps in a batch's scores from the real estimator, yielding as time passes."""
+    def _refit(self, base: Mask, flips: Indices, scores: Floats, seconds: Floats) -> Answers:
+        """Get a batch's missing scores from the real estimator, yielding as time passes."""
         first, spent = 0, 0.0
         failures: dict[int, Failure] = {}
         for row in np.flatnonzero(~np.isfinite(scores).all(axis=1)).tolist():
             if spent > _BATCH_SECONDS:
-                yield Batch(scores[first:row], seconds[first:row], failures)
+                yield Results(scores[first:row], seconds[first:row], failures)
                 first, spent, failures = row, 0.0, {}
-            start = perf_counter()
-            mask = features.columns(flipped(base, flips[row]))
-            gaps = np.flatnonzero(~np.isfinite(scores[row]))
-            scores[row, gaps] = np.nan
-            for fold in gaps.tolist():
-                result = self._real(mask, fold)
+            columns = self._features.columns(flipped(base, flips[row]))
+            missing = np.flatnonzero(~np.isfinite(scores[row]))
+            scores[row, missing] = np.nan
+            for fold in missing.tolist():
+                result = self._real(columns, fold)
+                scores[row, fold] = result.score
+                seconds[row, fold] += result.seconds
+                spent += result.seconds
                 if result.failure:
                     failures[row - first] = result.failure
                     break
-                scores[row, fold] = result.score
-            elapsed = perf_counter() - start
-            seconds[row] += elapsed
-            spent += elapsed
-        yield Batch(scores[first:], seconds[first:], failures)
+        yield Results(scores[first:], seconds[first:], failures)

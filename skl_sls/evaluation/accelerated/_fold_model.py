@@ -10,7 +10,7 @@ from ..._types import Floats, Indices, Mask
 from ...search import ITSELF, NO_FLIP
 from .._family import Family, Prediction, joined
 from ..columnwise import Conditions
-from ._scoring import Metric
+from ._scoring import FoldMetric
 
 #: The relative error of a score that is added up in float32.
 _FLOAT32_SCORE = 1e-6
@@ -44,12 +44,13 @@ class FoldModel:
     def __init__(
         self,
         family: Family,
-        metric: Metric,
+        metric: FoldMetric,
+        further: list[FoldMetric],
         sources: Indices,
         conditions: Conditions,
         restore: Callable[[Floats], Floats],
     ) -> None:
-        self.family, self.metric = family, metric
+        self.family, self.metric, self._further = family, metric, further
         self._sources, self._conditions, self._restore = sources, conditions, restore
         self._has_conditions = bool(conditions.terms.size) or conditions.always_sparse
         self._is_identity = np.array_equal(sources, np.arange(len(conditions.terms)))
@@ -105,8 +106,8 @@ class FoldModel:
             scores[alone] = self._scores(joined(predictions))
         return scores
 
-    def score_subset(self, columns: Mask) -> tuple[float, Floats | None]:
-        """Return any subset's score, and each test row's share of it."""
+    def score_subset(self, columns: Mask) -> tuple[float, Floats | None, Floats | None]:
+        """Return any subset's score, each test row's share of it, and any further scores."""
         mask = columns[self._sources]
         (passes,), (is_sparse,) = self._judge(columns[None] @ self._conditions.terms)
         if passes and mask.any():
@@ -114,8 +115,11 @@ class FoldModel:
             if not unsure[0]:
                 values = self._restore(values)
                 if np.isfinite(score := float(self.metric.scores(values)[0])):
-                    return score, self.metric.row_scores(values[0], score)
-        return np.nan, None
+                    further = np.array([one.scores(values)[0] for one in self._further])
+                    known = further.size and np.isfinite(further).all()
+                    shares = self.metric.row_scores(values[0], score)
+                    return score, shares, further if known else None
+        return np.nan, None, None
 
     def agrees(self, real: float) -> bool:
         """Tell whether the real estimator's score for the base bears out ours, if we have one."""

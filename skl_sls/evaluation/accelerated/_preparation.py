@@ -1,5 +1,6 @@
 """Checks that a family can stand in for the estimator, and builds its model of each fold."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -14,7 +15,7 @@ from sklearn.utils import assert_all_finite
 
 from ..._data import is_frame, take_columns
 from ..._process import no_warnings
-from ..._types import Floats, Indices, Mask
+from ..._types import Indices, Mask
 from .._family import Family, FoldData, Unsupported
 from .._problem import Problem
 from ..columnwise import (
@@ -24,14 +25,12 @@ from ..columnwise import (
     column_types,
     fit_target,
     numpy_type,
-    only_weights,
     preprocess,
     restore_target,
     unpack,
 )
 from ._fold_model import FoldModel
-from ._metrics import Truth
-from ._scoring import Scoring
+from ._scoring import Scoring, cut_weights
 from ._threads import Threads
 from .numerics import Rows
 
@@ -69,7 +68,6 @@ class Preparation:
         _check_settings(self._model, changed, family)
         if sparse.issparse(problem.X) and not family.accepts_sparse:
             raise Unsupported(f"sparse X is not supported for {type(self._model).__name__}")
-        self._score_weights = only_weights(problem.score_params, n_rows)
         self._classes, self._y = _targets(self._model, problem.y, family)
         if self._classes is not None and len(self._classes) > family.most_classes:
             raise Unsupported(f"with over {family.most_classes} classes, refitting is as quick")
@@ -81,6 +79,18 @@ class Preparation:
             raise Unsupported(f"{len(problem.folds)} folds do not fit in working_memory")
         if changed or self._weights is not None:
             self._try_model()
+
+    @cached_property
+    def _further(self) -> list[Scoring]:
+        """The further metrics, if the family's predictions serve all; or else a refit must."""
+        problem = self._problem
+        if problem.train_score or problem.pooled_further:
+            return []
+        try:
+            further = [Scoring(one, self._model, self._classes) for one in problem.further.values()]
+        except (Unsupported, ValueError, TypeError, AttributeError):
+            return []
+        return further if all(map(self._scoring.serves, further)) else []
 
     def _try_model(self) -> None:
         """Fit a few made-up rows, so that the estimator itself judges its parameters."""
@@ -164,28 +174,23 @@ class Preparation:
             found.test,
             y_train,
             classes,
-            _cut(self._weights, train),
+            cut_weights(self._weights, train),
             self._scoring.response,
             self._memory,
             column_major,
             self._scoring.ranked,
         )
-        truth = Truth(y_test, _cut(self._score_weights, test), classes, self._scoring.response)
+        further = []
+        with suppress(Unsupported):
+            further = [one.metric(y_test, classes, test) for one in self._further]
         return FoldModel(
             self._family(self._model, data),
-            self._scoring.metric(truth, test),
+            self._scoring.metric(y_test, classes, test),
+            further,
             found.sources,
             found.conditions,
             partial(restore_target, found.target_steps),
         )
-
-
-def _cut(weights: Floats | None, rows: Indices) -> Floats | None:
-    if weights is None:
-        return None
-    if not weights[rows].any():
-        raise Unsupported("all of a fold's weights are zero")
-    return weights[rows]
 
 
 def _floating(X: Any) -> Any:

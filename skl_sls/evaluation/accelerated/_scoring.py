@@ -6,27 +6,26 @@ from typing import Any, NamedTuple, cast, get_args
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.metrics import get_scorer
 from sklearn.utils import Tags, _safe_indexing, get_tags
 
 from ..._types import Floats, Indices, Mask
 from .._family import Response, Unsupported
 from .._problem import Problem
-from .._row_scores import RowMetric, row_metric
-from ..refit import Scores
-from ._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES, Truth
+from ..columnwise import only_weights
+from ..metrics import METRICS, Metric, Scores, Truth, find_metric, is_stock_scorer, own_scorer
 
 #: The relative change in a prediction that rounding alone can explain.
 _ROUNDING = 1e-11
+_LOG_LOSS = METRICS["neg_log_loss"].by_subset
 
 
-class Metric(NamedTuple):
+class FoldMetric(NamedTuple):
     """Scores one fold."""
 
     truth: Truth
     #: Gives NaN where scikit-learn's metric raises.
     scores: Scores
-    by_row: RowMetric | None = None
+    metric: Metric | None = None
     #: The test rows' targets as the user gave them.
     labels: Any = None
 
@@ -35,7 +34,7 @@ class Metric(NamedTuple):
         y, weights, classes, response = self.truth
         if classes is not None and response == "predict":
             y, values = self.labels, classes[values]
-        return self.by_row.shares(y, values, weights, score) if self.by_row else None
+        return self.metric.shares(y, values, weights, score) if self.metric else None
 
     def slack(self, values: NDArray[Any], undecided: Mask | None) -> float:
         """Return how far rounding, and any answer on the undecided rows, can move a score."""
@@ -62,6 +61,15 @@ class Metric(NamedTuple):
                 best[rows] = np.where(right[rows], 2 * largest, -2 * largest)
                 worst[rows] = -best[rows]
         return float(np.ptp(self.scores(np.stack([values, best, worst]))))
+
+
+def cut_weights(weights: Floats | None, rows: Indices) -> Floats | None:
+    """Return the weights of some rows, or raise `Unsupported` if they are all zero."""
+    if weights is None:
+        return None
+    if not weights[rows].any():
+        raise Unsupported("all of a fold's weights are zero")
+    return weights[rows]
 
 
 class _Asked(Exception):
@@ -97,29 +105,30 @@ class Scoring:
     def __init__(self, problem: Problem, model: Any, classes: NDArray[Any] | None) -> None:
         self._y = problem.y
         self._model = model
-        self._by_row = row_metric(model, problem.scoring)
-        table = OF_VALUES if classes is None else OF_LABELS | OF_CONFIDENCES
-        default = "r2" if classes is None else "accuracy"
-        name = default if problem.scoring is None else problem.scoring
-        self._scorer = get_scorer(name) if problem.scoring is None else problem.scorer
-        if not isinstance(name, str):
-            if type(self._scorer) is not type(get_scorer(default)):
-                raise Unsupported("the scorer is a function that may need the fitted model")
-            name = next((n for n in table if vars(get_scorer(n)) == vars(self._scorer)), "")
-        self._fast = table.get(name)
+        self._scorer = own_scorer(model) if problem.scoring is None else problem.scorer
+        if not is_stock_scorer(self._scorer):
+            raise Unsupported("the scorer is a function that may need the fitted model")
+        self._metric = metric = find_metric(model, problem.scoring)
+        self._fast = metric.by_subset if metric.of_classes == (classes is not None) else None
+        self._weights = only_weights(problem.score_params, problem.X.shape[0])
         self.response: Response = "predict"
-        if name in OF_CONFIDENCES or not self._fast:
+        if metric.methods != ("predict",) or not self._fast:
             try:
                 self._scorer(_Replay(model, classes), None, None)
             except _Asked as asked:
                 self.response = cast(Response, asked.args[0])
-        self.ranked = self.response != "predict" and name != "neg_log_loss"
+        self.ranked = self.response != "predict" and self._fast is not _LOG_LOSS
 
-    def metric(self, truth: Truth, test: Indices) -> Metric:
+    def serves(self, other: "Scoring") -> bool:
+        """Tell whether predictions that are sure for this scorer are so for ``other`` too."""
+        return other.response == self.response and (self.ranked or not other.ranked)
+
+    def metric(self, y: NDArray[Any], classes: NDArray[Any] | None, test: Indices) -> FoldMetric:
         """Return our own metric if there is one for this fold, else scikit-learn's."""
+        truth = Truth(y, cut_weights(self._weights, test), classes, self.response)
         scores = self._own(truth)
-        return Metric(
-            truth, scores or self._replayed(truth, test), self._by_row, np.asarray(self._y)[test]
+        return FoldMetric(
+            truth, scores or self._replayed(truth, test), self._metric, np.asarray(self._y)[test]
         )
 
     def _own(self, truth: Truth) -> Scores | None:

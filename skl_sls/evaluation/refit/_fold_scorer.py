@@ -1,8 +1,8 @@
 """The real estimator's score for one subset on one fold."""
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import wraps
 from numbers import Real
@@ -11,24 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
-from sklearn.base import is_classifier
 
-from ..._data import (
-    Cut,
-    Cutter,
-    clone,
-    is_frame,
-    is_tame,
-    plain_numbers,
-    take_columns,
-    take_rows,
-)
-from ..._types import Indices, Mask, Params
+from ..._data import Cut, Cutter, clone, is_frame, plain_numbers, take_columns, take_rows
+from ..._process import no_warnings
+from ..._types import Floats, Indices, Mask, Params
 from .._offsets import OFFSETS, offset_key, with_offset
 from .._problem import Problem, offsets_of, query_numbers, query_sizes
-from .._protocol import FoldResult, OutputRequest, Request
-from .._row_scores import row_metric
-from ._shortcuts import direct_metric, fit_tree, ignores_labels, is_plain_tree, is_stock
+from .._protocol import FoldResult
+from ..metrics import TRAIN_SCORE, Truth, find_metric, is_stock_scorer
+from ._stock import ignores_labels, is_stock, unchecked_metric
+
+_METHODS = ("predict", "predict_proba", "decision_function")
 
 
 class _PreparedSubset(NamedTuple):
@@ -38,84 +31,74 @@ class _PreparedSubset(NamedTuple):
     cut: Cut
     #: As the model gets it.
     X: Any
-    #: ``X`` is finite float32 in column order, for `fit_tree`.
-    for_tree: bool = False
+
+
+class _Trial(NamedTuple):
+    """A fitted model, and the rows to score it on."""
+
+    subset: _PreparedSubset
+    model: Any
+    rows: Indices
+    #: X, and y if there is one.
+    data: list[Any]
+    #: By method, what the scorers have had predicted for these rows.
+    predictions: dict[Any, Any]
 
 
 class FoldScorer:
     """Fits and scores the real estimator. Picklable, so that workers can hold one.
 
     It keeps the columns of the latest subset, so ask for a subset's folds one after another.
+    ``pooled`` names the further metrics that are left to the caller, by default the problem's.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, pooled: Collection[str] | None = None) -> None:
         self.problem = problem
+        self._pooled = problem.pooled_further if pooled is None else pooled
         self._cutter = Cutter(problem.estimator, problem.X, problem.y, problem.fit_params)
         self._lists_columns = self._cutter.names_columns
         self._is_stock = is_stock(problem.estimator)
-        self._metric = direct_metric(problem)
-        self._row_metric = (
-            None if problem.y is None else row_metric(problem.estimator, problem.scoring)
-        )
-        # A scorer that is routed the offset adds it by itself.
-        routed = {*OFFSETS, offset_key(problem.estimator, problem.fit_params)}
-        self._offset = None if routed & problem.score_params.keys() else offsets_of(problem)
+        self._metric = find_metric(problem.estimator, problem.scoring)
+        self._offset = offsets_of(problem)
+        self._offset_names = {*OFFSETS, offset_key(problem.estimator, problem.fit_params)}
         self._latest: _PreparedSubset | None = None
         self._validated = False
         #: Where `run_task` keeps the preprocessing that subsets share.
         self.shared_steps: Any = None
+        # For a quick model, scikit-learn's checks of a frame would add 20 to 45% to a search, and
+        # those inside its metric 10 to 20%.
+        self._unchecked = unchecked_metric(problem)
         self._takes_arrays = not self._lists_columns and ignores_labels(problem)
         self._y = np.asarray(problem.y) if self._takes_arrays else problem.y
-        self._numbers = None
-        if self._takes_arrays and is_plain_tree(problem):
-            self._numbers = plain_numbers(problem.X)
-            tree = problem.estimator
-            # Weighted accuracy may be pooled, and then the predictions must be the labels.
-            coded = self._metric is not None and not problem.score_params
-            if coded and is_classifier(tree) and tree.class_weight is None:
-                self._y = np.unique(self._y, return_inverse=True)[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.problem,)
+        return type(self), (self.problem, self._pooled)
 
-    def __call__(self, mask: Mask, fold: int) -> float:
-        """Return the score, or raise what the estimator or the scorer raises."""
-        subset, model = self._fitted(mask, fold)
-        test = self.problem.folds[fold][1]
-        return self._score(subset, self._for_rows(model, test), test, self._rows(subset, test))
+    def __call__(
+        self, mask: Mask, fold: int, *, details: bool = False, outputs: bool = False
+    ) -> FoldResult:
+        """Return a fold's result, or raise what the estimator or the deciding scorer raises.
 
-    def examine(self, request: Request) -> FoldResult:
-        """Return the score and each test row's share of it, and whatever else is requested."""
-        subset, fitted = self._fitted(request.mask, request.fold)
-        test = self.problem.folds[request.fold][1]
-        model = self._for_rows(fitted, test)
-        data, score = self._rows(subset, test), 0.0
-        shares = outputs = None
-        if isinstance(request, OutputRequest):
-            outputs = _outputs(model, data[0])
-        elif self._row_metric:
-            params = cut_params(self.problem.score_params, test, subset.X.shape[0])
-            with _predicting_once(model, self._row_metric.methods):
-                score = self._score(subset, model, test, data)
-                X, y, weights = *data, params.get("sample_weight")
-                shares = self._row_metric.of_model(model, X, y, weights, score)
-        else:
-            score = self._score(subset, model, test, data)
-        return FoldResult(score, 0.0, row_scores=shares, outputs=outputs)
-
-    def _for_rows(self, model: Any, rows: Indices) -> Any:
-        return model if self._offset is None else with_offset(model, self._offset[rows])
-
-    def _fitted(self, mask: Mask, fold: int) -> tuple[_PreparedSubset, Any]:
-        subset = self._latest
-        if subset is None or subset.key != mask.tobytes():
-            self._latest = subset = None  # Never hold two subsets' columns.
-            self._latest = subset = self._subset(mask)
+        ``details`` adds the rows' shares of the score, and the further scores. ``outputs`` gives
+        the predictions in place of the score.
+        """
+        problem, (train, test) = self.problem, self.problem.folds[fold]
+        subset = self._subset(mask)
+        model = self._fresh(subset.cut.estimator)
         # Parameters that have passed scikit-learn's checks once would pass them every time.
         with config_context(skip_parameter_validation=self._validated or None):
-            model = self._fit(subset, self.problem.folds[fold][0])
+            params = cut_params(subset.cut.params, train, subset.X.shape[0])
+            model.fit(*self._rows(subset, train), **params)
         self._validated = self._is_stock and not self._lists_columns
-        return subset, model
+        trial = _Trial(subset, model, test, self._rows(subset, test), {})
+        result = FoldResult(0.0 if outputs else self._score(problem, trial), 0.0)
+        if details and not outputs:
+            result = result._replace(row_scores=self._shares(trial, result.score))
+        if details and problem.further_names:
+            result = result._replace(further=self._further(trial, train))
+        if outputs or (details and self._pooled):
+            result = result._replace(outputs=_outputs(self._with_offset(trial), trial.data[0]))
+        return result
 
     def prepare(self, mask: Mask) -> tuple[Cut, Any]:
         """Return an unfitted estimator that suits the columns in ``mask``, and its input."""
@@ -131,77 +114,122 @@ class FoldScorer:
         return deepcopy(estimator) if self._is_stock else clone(estimator)
 
     def _subset(self, mask: Mask) -> _PreparedSubset:
-        problem, key = self.problem, mask.tobytes()
-        if self._numbers is not None and mask.any() and is_tame(X := self._numbers.T[mask].T):
-            X = np.asfortranarray(X, dtype=np.float32)
-            return _PreparedSubset(
-                key, Cut(problem.estimator, problem.fit_params), X, for_tree=True
-            )
-        cut, X = self.prepare(mask)
-        if self._takes_arrays and mask.any() and (numbers := plain_numbers(X)) is not None:
-            X = numbers
-        return _PreparedSubset(key, cut, X)
-
-    def _fit(self, subset: _PreparedSubset, rows: Indices) -> Any:
-        params = cut_params(subset.cut.params, rows, subset.X.shape[0])
-        if subset.for_tree:
-            # A tree reads one column at a time, so keep each of them together in memory.
-            return fit_tree(
-                subset.cut.estimator, subset.X.T.take(rows, 1).T, self._y[rows], **params
-            )
-        model = self._fresh(subset.cut.estimator)
-        model.fit(*self._rows(subset, rows), **params)
-        return model
-
-    def _score(self, subset: _PreparedSubset, model: Any, rows: Indices, data: list[Any]) -> float:
-        params = cut_params(self.problem.score_params, rows, subset.X.shape[0])
-        if self._metric is not None:
-            X, y = data
-            predicted = model.predict(X, check_input=False) if subset.for_tree else model.predict(X)
-            score = self._metric(np.asarray(y), np.asarray(predicted), params.get("sample_weight"))
-            if math.isfinite(score):
-                return score
-        if subset.cut.padding and callable(self.problem.scoring):
-            # It may look at the columns, to charge for them, so it must see the selected ones.
-            model = subset.cut.unpadded(model)
-            data[0] = take_columns(data[0], np.flatnonzero(subset.cut.padding.selected))
-        with config_context(skip_parameter_validation=self._validated or None):
-            return _number(self.problem.scorer(model, *data, **params))
+        if self._latest is None or self._latest.key != mask.tobytes():
+            self._latest = None  # Never hold two subsets' columns.
+            cut, X = self.prepare(mask)
+            if self._takes_arrays and mask.any() and (numbers := plain_numbers(X)) is not None:
+                X = numbers
+            self._latest = _PreparedSubset(mask.tobytes(), cut, X)
+        return self._latest
 
     def _rows(self, subset: _PreparedSubset, rows: Indices) -> list[Any]:
         X = take_rows(subset.X, rows)
-        if isinstance(X, np.ndarray) and is_frame(self.problem.X) and not subset.for_tree:
+        if isinstance(X, np.ndarray) and is_frame(self.problem.X):
             # A frame reaches the estimator in column order, which decides how its sums round.
             X = np.asfortranarray(X)
         return [X] if self._y is None else [X, take_rows(self._y, rows)]
 
+    def _with_offset(self, trial: _Trial) -> Any:
+        if self._offset is None:
+            return trial.model
+        return with_offset(trial.model, self._offset[trial.rows])
+
+    def _score(self, problem: Problem, trial: _Trial) -> float:
+        """Return the score by the metric of ``problem``."""
+        cut, (X, *y) = trial.subset.cut, trial.data
+        params = cut_params(problem.score_params, trial.rows, trial.subset.X.shape[0])
+        if self._unchecked and problem is self.problem:
+            score = self._unchecked_score(trial, params.get("sample_weight"))
+            if np.isfinite(score):
+                return score
+        # A scorer that is routed the offset adds it by itself.
+        model = trial.model if self._offset_names & params.keys() else self._with_offset(trial)
+        if cut.padding and callable(problem.scoring):
+            # It may look at the columns, to charge for them, so it must see the selected ones.
+            model, X = cut.unpadded(model), take_columns(X, np.flatnonzero(cut.padding.selected))
+        with config_context(skip_parameter_validation=self._validated or None):
+            if problem.scoring is not None and not is_stock_scorer(problem.scoring):
+                # A function of the user's may store or measure the model, so that stays as it is.
+                return _number(problem.scorer(model, X, *y, **params))
+            with _predicting_once(model, trial):
+                return _number(problem.scorer(model, X, *y, **params))
+
+    def _unchecked_score(self, trial: _Trial, weights: Any) -> float:
+        """Return NaN in the special cases, which are the scorer's to decide."""
+        assert self._unchecked and self._unchecked.by_subset  # noqa: PT018
+        X, y = trial.data
+        predicted = trial.predictions["predict", True] = np.asarray(trial.model.predict(X))
+        if not self._unchecked.of_classes and predicted.dtype != np.float64:
+            return np.nan
+        weights = None if weights is None else np.asarray(weights)
+        scores = self._unchecked.by_subset(Truth(np.asarray(y), weights, None, "predict"))
+        return float(scores(predicted.reshape(1, len(y)))[0]) if scores else np.nan
+
+    def _shares(self, trial: _Trial, score: float) -> Floats | None:
+        if self._y is None:
+            return None
+        params = cut_params(self.problem.score_params, trial.rows, trial.subset.X.shape[0])
+        model, (X, y) = self._with_offset(trial), trial.data
+        with _predicting_once(model, trial):
+            return self._metric.shares_of(model, X, y, params.get("sample_weight"), score)
+
+    def _further(self, trial: _Trial, train: Indices) -> Floats:
+        asked = {name: (problem, trial) for name, problem in self.problem.further.items()}
+        if self.problem.train_score:
+            # The rows are taken anew, since the fit may have overwritten its own.
+            seen = _Trial(trial.subset, trial.model, train, self._rows(trial.subset, train), {})
+            asked[TRAIN_SCORE] = self.problem, seen
+        scores = np.full(len(asked), np.nan)
+        for position, (name, (problem, rows)) in enumerate(asked.items()):
+            try:
+                if name not in self._pooled:
+                    scores[position] = self._score(problem, rows)
+                elif not is_stock_scorer(problem.output_scorer):
+                    # This score stands if the function turns out to need the model itself.
+                    with suppress(Exception), no_warnings():
+                        scores[position] = self._score(problem, rows)
+            except Exception as error:
+                scores[position] = unscored(name, error)
+        return scores
+
+
+def unscored(name: str, error: Exception) -> float:
+    """Warn, and return NaN: a metric that decides nothing must not fail the subset."""
+    text = f"{name} is NaN where its scorer raised {type(error).__name__}: {error}"
+    warnings.warn(text, stacklevel=2)
+    return np.nan
+
 
 @contextmanager
-def _predicting_once(model: Any, methods: tuple[str, ...]) -> Iterator[None]:
-    """Let the scorer and the row metric share one prediction, which may cost more than the fit."""
-    name = next((name for name in methods if hasattr(model, name)), "")
+def _predicting_once(model: Any, trial: _Trial) -> Iterator[None]:
+    """Let all metrics share one prediction of each kind, which may cost more than the fit."""
+
+    def remembering(name: str, method: Any) -> Any:
+        @wraps(method)
+        def remembered(*arguments: Any, **options: Any) -> Any:
+            if options or len(arguments) != 1 or arguments[0] is not trial.data[0]:
+                return method(*arguments, **options)
+            # The bare model and its view with an offset predict differently.
+            key = name, model is trial.model
+            if key not in trial.predictions:
+                trial.predictions[key] = method(*arguments)
+            # One method may work in place on another's output, as LogisticRegression's do.
+            return deepcopy(trial.predictions[key])
+
+        return remembered
+
     own = getattr(model, "__dict__", {})
-    if not name or name in own:
-        yield
-        return
-    method, latest = getattr(model, name), list[Any]()
-
-    @wraps(method)
-    def remembered(X: Any, *arguments: Any, **options: Any) -> Any:
-        if not latest or latest[0] is not X:
-            latest[:] = X, method(X, *arguments, **options)
-        return latest[1]
-
-    own[name] = remembered
+    names = [name for name in _METHODS if name not in own and hasattr(model, name)]
+    own.update({name: remembering(name, getattr(model, name)) for name in names})
     try:
         yield
     finally:
-        del own[name]
+        for name in names:
+            del own[name]
 
 
 def _outputs(model: Any, X: Any) -> dict[str, Any]:
-    methods = ("predict", "predict_proba", "decision_function")
-    found = {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
+    found = {name: getattr(model, name)(X) for name in _METHODS if hasattr(model, name)}
     classes = getattr(model, "classes_", None)
     # For several targets the probabilities and the classes come in lists, one for each target.
     if isinstance(found.get("predict_proba"), list):

@@ -7,13 +7,13 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.metrics import get_scorer
 
 from ..._data import Cutter, is_frame, take_rows
 from ..._types import Mask
 from .._family import Unsupported
 from .._problem import Problem
 from ..columnwise import count_shared_steps, preprocess, without_steps
+from ..metrics import is_stock_scorer
 from ._fold_scorer import FoldScorer, cut_params
 
 
@@ -23,8 +23,10 @@ class SharedSteps:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         # A function of the user's may look at the estimator's steps, or at the columns.
-        is_plain = problem.scoring is None or type(problem.scorer) is type(get_scorer("r2"))
-        self._n_steps = count_shared_steps(problem) if is_plain else 0
+        scorings = (problem.scoring, *problem.further_scoring.values())
+        is_plain = all(one is None or is_stock_scorer(one) for one in scorings)
+        # A step such as TargetEncoder gives the training rows other values once it is fitted.
+        self._n_steps = count_shared_steps(problem) if is_plain and not problem.train_score else 0
         self._folds: dict[int, _SharedFold | None] = {}
 
     def route(
@@ -75,10 +77,13 @@ class _SharedFold:
             folds=[(np.arange(len(train)), np.arange(len(train), len(rows)))],
             fit_params=cut_params(problem.fit_params, rows, n_rows),
             score_params=cut_params(problem.score_params, rows, n_rows),
+            further_params=cut_params(problem.further_params, rows, n_rows),
         )
+        # One fold alone is never pooled, so the whole problem says which metrics are.
+        self._pooled = problem.pooled_further
         if Cutter(self._rest.estimator, X, self._rest.y).stays.any():
             raise Unsupported("a later step's setting keeps the prepared columns in their places")
-        self._scorers = {sparse.issparse(X): FoldScorer(self._rest)}
+        self._scorers = {sparse.issparse(X): FoldScorer(self._rest, self._pooled)}
 
     def route(self, mask: Mask) -> tuple[FoldScorer, Mask] | None:
         (passes,), (is_sparse,) = self._conditions.judge(mask[None] @ self._conditions.terms)
@@ -89,7 +94,7 @@ class _SharedFold:
             if X.shape[0] * X.shape[1] > self._room:
                 return None
             X = sparse.csr_matrix(X) if is_sparse else X.toarray()
-            self._scorers[is_sparse] = FoldScorer(replace(self._rest, X=X))
+            self._scorers[is_sparse] = FoldScorer(replace(self._rest, X=X), self._pooled)
         return self._scorers[is_sparse], blocks
 
 

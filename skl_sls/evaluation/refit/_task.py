@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..._types import Floats, Mask
 from ...search import Failure
-from .._protocol import FoldResult, Request
+from .._protocol import FoldResult
 from ._fold_scorer import FoldScorer
 from ._shared_steps import SharedSteps
 
@@ -23,8 +23,9 @@ class Task(NamedTuple):
     racing_threshold: Floats | None = None
     #: The seconds after which a worker that can be killed is killed.
     timeout: float | None = None
-    #: Set for a task of one fold that answers this.
-    request: Request | None = None
+    #: What `FoldScorer` is to give beside the score, or in its place.
+    details: bool = False
+    outputs: bool = False
     #: If set, column-wise steps are fitted to these columns once, for this task and later ones.
     shared: Mask | None = None
     #: How many threads the estimator may use, in a worker.
@@ -61,19 +62,11 @@ def verdict(
 def _run_fold(score: FoldScorer, task: Task, fold: int) -> FoldResult:
     start = perf_counter()
     try:
-        request, shared = task.request, task.shared
         if score.shared_steps is None:
             score.shared_steps = SharedSteps(score.problem)
-        score, mask, fold = score.shared_steps.route(task.mask, fold, shared) or (
-            score,
-            task.mask,
-            fold,
-        )
-        result = (
-            score.examine(request._replace(mask=mask, fold=fold))
-            if request
-            else FoldResult(score(mask, fold), 0)
-        )
+        shorter = score.shared_steps.route(task.mask, fold, task.shared)
+        score, mask, fold = shorter or (score, task.mask, fold)
+        result = score(mask, fold, details=task.details, outputs=task.outputs)
     except Exception as error:
         failure = Failure("failed", f"{type(error).__name__}: {error}")
         return FoldResult(math.nan, perf_counter() - start, failure, error)

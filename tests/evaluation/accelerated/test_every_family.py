@@ -4,6 +4,7 @@ from importlib import import_module
 
 import numpy as np
 import pytest
+from skl_sls.evaluation.accelerated._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES
 from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -14,7 +15,6 @@ from skl_sls import SLS4CFFSelector
 from skl_sls._data import make_feature_map
 from skl_sls.evaluation import Request, make_problem, open_evaluator
 from skl_sls.evaluation.accelerated._families import FAMILIES
-from skl_sls.evaluation.accelerated._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES
 
 CLASSES = {
     name: getattr(import_module(module), name)
@@ -88,7 +88,7 @@ def test_nested_subsets_get_the_part_scores_of_a_refit(make_table, name):
             for ours, real in pairs:
                 assert ours.part_scores.sum() == pytest.approx(ours.score)
                 np.testing.assert_allclose(ours.part_scores, real.part_scores, atol=1e-9)
-            assert fast._inner.n_refits == 0
+            assert fast.n_refits == 0
 
 
 @pytest.mark.parametrize("name", [name for name in CLASSES if name not in ITERATIVE])

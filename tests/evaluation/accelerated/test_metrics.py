@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from sklearn import metrics
 
-from skl_sls.evaluation.accelerated._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES, Truth
-from skl_sls.evaluation.accelerated._scoring import Metric
+from skl_sls.evaluation.accelerated._scoring import FoldMetric
+from skl_sls.evaluation.metrics import METRICS, Truth
 
 LABELS = {
     "accuracy": (metrics.accuracy_score, {}),
@@ -33,14 +33,14 @@ def test_labels_with_classes_missing_on_either_side(name, seed, weighted):
     weights = rng.random(25) if weighted else None
     function, params = LABELS[name]
     expected = [function(y, row, sample_weight=weights, **params) for row in labels]
-    ours = OF_LABELS[name](Truth(y, weights, np.arange(5), "predict"))(labels)
+    ours = METRICS[name].by_subset(Truth(y, weights, np.arange(5), "predict"))(labels)
     np.testing.assert_allclose(ours, expected, rtol=0 if name == "accuracy" else 1e-14)
 
 
 @pytest.mark.parametrize("classes", [[0, 1], [1, 2]])
 def test_binary_f1_is_about_the_label_one(classes):
     classes, (y, labels) = np.array(classes), np.random.default_rng(0).integers(2, size=(2, 30))
-    [ours] = OF_LABELS["f1"](Truth(y, None, classes, "predict"))(labels[None])
+    [ours] = METRICS["f1"].by_subset(Truth(y, None, classes, "predict"))(labels[None])
     assert ours == metrics.f1_score(classes[y], classes[labels])
 
 
@@ -51,7 +51,7 @@ def test_roc_auc_with_ties(seed, weighted):
     y, values = np.arange(40) % 2, rng.integers(-3, 4, size=(2, 40)).astype(float)
     weights = rng.random(40) if weighted else None
     expected = [metrics.roc_auc_score(y, row, sample_weight=weights) for row in values]
-    area = OF_CONFIDENCES["roc_auc"](Truth(y, weights, np.arange(2), "decision_function"))
+    area = METRICS["roc_auc"].by_subset(Truth(y, weights, np.arange(2), "decision_function"))
     np.testing.assert_allclose(area(values), expected, rtol=1e-14)
     noise = 1e-15 * rng.normal(size=values.shape)
     np.testing.assert_allclose(area(values + noise), expected, rtol=1e-14)
@@ -64,7 +64,9 @@ def test_log_loss_clips_as_scikit_learn_does(n_classes):
     values /= values.sum(axis=1, keepdims=True)
     truth = Truth(y, None, np.arange(n_classes), "predict_proba")
     expected = -metrics.log_loss(y, values[:, 1] if n_classes == 2 else values)
-    assert OF_CONFIDENCES["neg_log_loss"](truth)(values[None]) == pytest.approx([expected], 1e-14)
+    assert METRICS["neg_log_loss"].by_subset(truth)(values[None]) == pytest.approx(
+        [expected], 1e-14
+    )
 
 
 @pytest.mark.parametrize("name", VALUES)
@@ -76,13 +78,13 @@ def test_regression(name, seed, weighted):
     weights = rng.random(30) if weighted else None
     function, sign = VALUES[name]
     expected = [sign * function(y, row, sample_weight=weights) for row in values]
-    ours = OF_VALUES[name](Truth(y, weights, None, "predict"))(np.array(values))
+    ours = METRICS[name].by_subset(Truth(y, weights, None, "predict"))(np.array(values))
     np.testing.assert_allclose(ours, expected, rtol=1e-12)
 
 
 def test_undecided_rows_excuse_no_more_than_their_share():
     truth = Truth(np.arange(10) % 2, None, np.arange(2), "predict")
-    metric = Metric(truth, OF_LABELS["accuracy"](truth))
+    metric = FoldMetric(truth, METRICS["accuracy"].by_subset(truth))
     labels = np.zeros(10, dtype=np.intp)
     assert metric.slack(labels, None) == 0
     assert metric.slack(labels, np.arange(10) < 3) == pytest.approx(0.3)

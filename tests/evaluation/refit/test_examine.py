@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import get_scorer
 from sklearn.tree import DecisionTreeClassifier
 
-from skl_sls.evaluation import FoldScorer, Request, make_problem
-from skl_sls.evaluation._row_scores import ROW_METRICS
+from skl_sls.evaluation import FoldScorer, make_problem
+from skl_sls.evaluation.metrics import METRICS
 
 rng = np.random.default_rng(0)
 N = 300
@@ -21,10 +21,10 @@ TRAIN, TEST = np.arange(150), np.arange(150, N)
 
 def examine(estimator, table=X, target=y, mask=MASK, **options):
     problem = make_problem(estimator, table, target, cv=[(TRAIN, TEST)], **options)
-    return FoldScorer(problem).examine(Request(mask, 0))
+    return FoldScorer(problem)(mask, 0, details=True)
 
 
-@pytest.mark.parametrize("scoring", ROW_METRICS)
+@pytest.mark.parametrize("scoring", [name for name in METRICS if METRICS[name].by_row])
 def test_a_rows_share_shows_how_the_score_moves_with_its_weight(scoring):
     regression = scoring == "r2" or "error" in scoring
     model, target = (Ridge(), y) if regression else (LogisticRegression(C=0.01), (y > 1) * 1)

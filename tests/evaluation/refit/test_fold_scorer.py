@@ -51,7 +51,7 @@ MODELS = [
 
 def all_folds(problem, mask=MASK, score=None):
     score = score or FoldScorer(problem)
-    return [score(mask, fold) for fold in range(len(problem.folds))]
+    return [score(mask, fold).score for fold in range(len(problem.folds))]
 
 
 def reference(problem, table):
@@ -95,7 +95,7 @@ def test_weights_reach_the_fit_and_the_score_of_each_fold(estimator, container):
         (Lasso(0.1), X, X[:, 1:3]),
         (KMeans(2), X, None),
     ],
-    ids=["gaps", "multilabel", "constant", "bytes", "categories", "multi-output", "no y"],
+    ids=["missing", "multilabel", "constant", "bytes", "categories", "multi-output", "no y"],
 )
 def test_special_cases_equal_cross_val_score(estimator, table, y):
     problem = make_problem(estimator, table, y, cv=2)
@@ -112,7 +112,7 @@ def test_special_cases_equal_cross_val_score(estimator, table, y):
         (DecisionTreeRegressor(criterion="poisson"), X, -np.abs(TARGET), "negative"),
     ],
 )
-def test_shortcuts_skip_no_error(estimator, table, y, message):
+def test_an_error_is_raised_on_every_fold(estimator, table, y, message):
     score = FoldScorer(make_problem(estimator, table, y, cv=2))
     for fold in range(2):
         with pytest.raises(ValueError, match=message):
@@ -163,5 +163,5 @@ def test_a_frames_sums_round_as_they_do_in_cross_val_score():
     frame, y = pd.DataFrame(np.vstack(blocks)).add_prefix("c"), np.arange(300) % 2
     model = make_pipeline(StandardScaler(), BernoulliNB())
     score = FoldScorer(make_problem(model, frame, y))
-    ours = [score(np.ones(30, dtype=bool), fold) for fold in range(5)]
+    ours = [score(np.ones(30, dtype=bool), fold).score for fold in range(5)]
     assert ours == cross_val_score(model, frame, y).tolist()

@@ -1,4 +1,4 @@
-"""Which row of the history, if any, holds a subset."""
+"""Which row of a table, such as the history, holds a subset."""
 
 from itertools import repeat
 
@@ -10,7 +10,7 @@ from .._types import Indices, Mask
 Keys = NDArray[np.uint64]
 
 
-class Cache:
+class SubsetIndex:
     """Maps subsets to rows by Zobrist hashing, so that a neighbour's key costs one XOR.
 
     Keys are exact up to 64 bits. Beyond that, two of a million subsets share a key in about one

@@ -6,19 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from ... import strategy
-from ...cost import N_FOLDS, rows_abound
-from ...evaluation import Problem
-from ...search import ITSELF, Budget
-from ...strategy import Job, RowCost
-from ._evaluators import Evaluators
-from ._state import State
+from ..cost import N_FOLDS
+from ..search import Budget
+from ._abundance import has_many_rows, rows_abound
+from ._curve import score_folds
+from ._errors import ScoreError
+from ._job import Job, Services
+from ._time import RowCost, probe, thinned
 
 #: Shares of ``max_time``. A sample of the rows is sized so that the curve takes the first, and the
 #: curve is cut short at the second.
 _PLANNED, _LATE = 0.5, 0.75
 #: A longer search is begun if the default one has taken no more than this share.
 _EARLY = 0.3
+#: The share that may go on finding out whether the folds are alike, if the plan depends on that.
+_TRIAL = 0.05
 #: Cells of the table that the stand-ins may have for each second. They then take a quarter of it.
 _CELLS_PER_SECOND = 3e5
 
@@ -64,20 +66,35 @@ class Schedule:
         reserve = 1.5 * seconds + (on_all_rows if on_all_rows < self.left else 0)
         return self.budget.max_time and self.max_time - reserve
 
+    def allows_all_rows(self, seconds: float) -> bool:
+        """Tell whether there is time to score on all rows what takes ``seconds`` on the sample."""
+        return self.stretch * seconds <= 1.2 * self.left
 
-def schedule(job: Job, budget: Budget, evaluators: Evaluators) -> tuple[Job, Schedule]:
+    def warn_if_late(self, seconds: float) -> None:
+        """Warn if one evaluation, which takes these ``seconds``, cannot end within the limit."""
+        if seconds > self.max_time and not self.stretch:
+            warnings.warn(
+                f"One cross-validation takes about {seconds:.2g} s, so this fit will take longer "
+                f"than max_time={self.max_time:g}, and will hardly search.",
+                stacklevel=2,
+            )
+
+
+def schedule(job: Job, budget: Budget, services: Services) -> tuple[Job, Schedule]:
     """Return the job on as many rows as the time allows, and its deadlines."""
     if budget.max_time is None:
         return job, Schedule(budget)
     problem, max_time, n_rows = job.problem, budget.max_time, job.problem.X.shape[0]
-    probe = partial(strategy.probe, job, max_time, evaluators)
-    if (found := evaluators.journal.remember(f"rows within {max_time}", probe)) is None:
+    timed = partial(probe, job, max_time, services)
+    if (found := services.journal.remember(f"rows within {max_time}", timed)) is None:
         return job, Schedule(budget)
     cost, n_folds = RowCost(*found), len(problem.folds)
     seconds = cost.at(n_rows) * n_folds
     # All features and the result must be scored, and the folds' subsets unless they are the result.
-    abound = rows_abound(strategy.independent_rows(problem), job.features.allowed.sum())
-    if seconds * (1 + cost.share * (1 if abound else 2)) <= max_time:
+    if seconds * (1 + 2 * cost.share) <= max_time or (
+        seconds * (1 + cost.share) <= max_time
+        and _will_abound(job, cost.rows_for(_TRIAL * max_time / n_folds), services)
+    ):
         return job, Schedule(budget)
     work = n_folds * (1 + 3 * cost.share)
     count = cost.rows_for(_PLANNED * max_time / work)
@@ -88,27 +105,15 @@ def schedule(job: Job, budget: Budget, evaluators: Evaluators) -> tuple[Job, Sch
     if cost.at(count) * work > max_time:
         text += " Even so the search will be cut short, and may overrun."
     warnings.warn(f"{text} More rows may well score higher than is reported.", stacklevel=2)
-    few = replace(job, problem=strategy.thinned(problem, count, job.seed))
+    few = replace(job, problem=thinned(problem, count, job.seed))
     return few, Schedule(budget, seconds / cost.at(count) / n_folds)
 
 
-def warn_if_late(plan: Schedule, seconds: float) -> None:
-    """Warn if one evaluation, which takes these ``seconds``, cannot end within the limit."""
-    if seconds > plan.max_time and not plan.stretch:
-        warnings.warn(
-            f"One cross-validation takes about {seconds:.2g} s, so this fit will take longer than "
-            f"max_time={plan.max_time:g}, and will hardly search.",
-            stacklevel=2,
-        )
-
-
-def on_all_rows(state: State, problem: Problem, plan: Schedule, evaluators: Evaluators) -> State:
-    """After a search on a sample, score its result on all rows, if time allows."""
-    assert state.gate
-    row = state.row
-    if plan.stretch * state.check_seconds <= 1.2 * plan.left:
-        with evaluators.open("check", problem, real=True) as real:
-            (batch,) = real(state.bits(), ITSELF)
-        if np.isfinite(score := float(batch.folds.mean())):
-            state.gate.history.correct(row, score)
-    return replace(state, confirmed=row)
+def _will_abound(job: Job, n_rows: int, services: Services) -> bool:
+    """Foresee `rows_abound` from the scores of all features on a sample of the rows."""
+    if not has_many_rows(job):
+        return False
+    few = thinned(job.problem, n_rows, job.seed)
+    with services.open("trial", few) as evaluator:
+        results = score_folds(evaluator, [np.ones(job.space.n_bits, dtype=bool)] * len(few.folds))
+    return rows_abound(job, ScoreError(few)(results))

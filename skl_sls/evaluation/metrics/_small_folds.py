@@ -1,17 +1,12 @@
 """Whether folds are too small for the metric to be taken on each of them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.metrics import get_scorer
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline
+from sklearn.base import is_classifier
 
-from .._data import BOOSTERS
-from .._types import Fold
+from ..._types import Fold
 
 #: With fewer test rows, the expected R^2 of a fold is minus infinity.
 MIN_ROWS = 4
@@ -23,28 +18,6 @@ _ROW_MEANS = (
     *("mean_squared_log_error", "mean_pinball_loss"),
     *("mean_poisson_deviance", "mean_gamma_deviance", "mean_tweedie_deviance"),
 )
-
-
-def own_scorer(estimator: Any) -> Callable[..., float]:
-    """Return the estimator's ``score`` method as a scorer that can be given another model."""
-    if isinstance(estimator, Pipeline):
-        return own_scorer(estimator[-1])
-    method: Any = getattr(type(estimator), "score", None)
-    package = getattr(method, "__module__", "").partition(".")[0]
-    settings = estimator.get_params(deep=False)
-    if (
-        method in (ClassifierMixin.score, RegressorMixin.score, KNeighborsClassifier.score)
-        or (package in BOOSTERS and "Rank" not in method.__qualname__)
-        or (package == "skl_sls" and method.__qualname__ == "EarlyStopping.score")
-    ):
-        return get_scorer("accuracy" if is_classifier(estimator) else "r2")
-    if package == "sklearn" and hasattr(settings.get("estimator"), "score"):
-        scoring = settings["scoring"] if "refit" in settings else None  # That of a search.
-        if scoring is None:
-            return own_scorer(settings["estimator"])
-        if isinstance(scoring, str) or callable(scoring):
-            return get_scorer(scoring)
-    return lambda model, *data, **params: method(model, *data, **params)
 
 
 def are_too_small(
