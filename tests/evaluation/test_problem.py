@@ -267,5 +267,5 @@ def test_a_null_among_arrows_categories_is_a_missing_label_or_group():
     column = pa.chunked_array([pa.array([None, *"ab" * 14, "a"]).dictionary_encode()])
     with pytest.raises(ValueError, match="1 of its labels are missing"):
         problem(GaussianNB(), y=column)
-    with pytest.raises(ValueError, match="groups has gaps in 1 rows"):
+    with pytest.raises(ValueError, match="groups has missing values in 1 rows"):
         problem(groups=column)

@@ -4,7 +4,6 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from skl_sls.evaluation.accelerated._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES
 from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -15,6 +14,7 @@ from skl_sls import SLS4CFFSelector
 from skl_sls._data import make_feature_map
 from skl_sls.evaluation import Request, make_problem, open_evaluator
 from skl_sls.evaluation.accelerated._families import FAMILIES
+from skl_sls.evaluation.metrics import METRICS
 
 CLASSES = {
     name: getattr(import_module(module), name)
@@ -24,9 +24,13 @@ ITERATIVE = ("LogisticRegression", "SVC", "SVR")
 
 
 def scorers(model):
-    if not is_classifier(model):
-        return list(OF_VALUES)
-    return [*OF_LABELS, *(OF_CONFIDENCES if hasattr(model, "predict_proba") else ["roc_auc"])]
+    return [
+        name
+        for name, metric in METRICS.items()
+        if metric.by_subset
+        and metric.of_classes == is_classifier(model)
+        and any(hasattr(model, method) for method in metric.methods)
+    ]
 
 
 @pytest.mark.parametrize(
