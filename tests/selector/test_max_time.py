@@ -30,6 +30,7 @@ def timed(monkeypatch):
                 now[0] += seconds(*X.shape)
                 return super().fit(X, y)
 
+        now[0] = 0.0
         selector = SLS4CFFSelector(Slow(), max_time=max_time, random_state=0)
         return selector.fit(X[rows], y[rows]), now[0]
 
