@@ -110,6 +110,18 @@ class Problem:
         """Return the problem without the scores that decide nothing."""
         return replace(self, further_scoring={}, further_params={}, train_score=False)
 
+    def for_further(self, first: str, *others: str) -> "Problem":
+        """Return the problem that has only these of the further metrics."""
+        return replace(
+            self.further[first],
+            further_scoring={name: self.further_scoring[name] for name in others},
+            further_params=_by_position([self.further[name].score_params for name in others]),
+        )
+
+
+def _by_position(params: list[Params]) -> Params:
+    return {f"{i}__{name}": value for i, own in enumerate(params) for name, value in own.items()}
+
 
 _ROW_ORDERS = {
     "sorted": "The rows are sorted by y, so consecutive folds would share no range of it, and they "
@@ -170,7 +182,7 @@ def make_problem(
     problem = Problem(
         *(estimator, X, y, folds, first, scorer, fit_params, score_params, split_params),
         further_scoring=further,
-        further_params={f"{i}__{k}": v for i, own in enumerate(others) for k, v in own.items()},
+        further_params=_by_position(others),
         train_score=train_score,
     )
     _check_weights(fit_params, [train for train, _ in folds], "training")

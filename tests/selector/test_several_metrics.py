@@ -51,6 +51,7 @@ def fitted():
         (GaussianNB(), y, ["accuracy", "f1", "matthews_corrcoef"], False),
         (GaussianNB(), y, ["neg_log_loss", "roc_auc", "accuracy"], False),
         (LogisticRegression(), y, ["roc_auc", "neg_log_loss", "accuracy"], True),
+        (LogisticRegression(), y, ["roc_auc", "recall", "neg_log_loss", "f1"], False),
         (Ridge(), TARGET, ["r2", "neg_mean_absolute_error"], False),
         (Ridge(), TARGET, {"fit": "r2", "size": lambda m, X, y: m.coef_ @ m.coef_}, True),
     ],
@@ -83,12 +84,13 @@ def test_the_first_metric_selects_as_it_would_alone(estimator):
     assert_frame_equal(several.curve_[list(alone.curve_)], alone.curve_, check_exact=True)
 
 
-def test_further_scores_cost_a_refitted_model_no_fit(monkeypatch):
-    calls, fit = [], DecisionTreeClassifier.fit
-    monkeypatch.setattr(DecisionTreeClassifier, "fit", lambda *a: calls.append(0) or fit(*a))
-    selector(TREE, "f1").fit(X, y)
+@pytest.mark.parametrize(("estimator", "train"), [(TREE, True), (GaussianNB(), False)])
+def test_further_scores_cost_no_fit(estimator, train, monkeypatch):
+    calls, fit = [], type(estimator).fit
+    monkeypatch.setattr(type(estimator), "fit", lambda *a: calls.append(0) or fit(*a))
+    selector(estimator, "f1").fit(X, y)
     alone = len(calls)
-    selector(TREE, ["f1", "roc_auc"], return_train_score=True).fit(X, y)
+    selector(estimator, ["f1", "roc_auc"], return_train_score=train).fit(X, y)
     assert len(calls) == 2 * alone
 
 

@@ -1,7 +1,7 @@
 """The evaluator that asks a family of models for a whole neighbourhood at once."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
@@ -19,6 +19,7 @@ from .._parts import PartSums
 from .._problem import Problem
 from .._protocol import Answers, Evaluator, FoldResult, Request, Results
 from ..columnwise import final_step
+from ..metrics import is_stock_scorer
 from ..refit import FoldScorer, Task, run_task
 from ._families import Entry, find_family
 from ._threads import Threads
@@ -157,14 +158,38 @@ class AcceleratedEvaluator(Evaluator):
         score, shares, further = self._folds[fold].score_subset(columns)
         if not np.isfinite(score):
             return self._real(columns, fold, details=True)
-        result = FoldResult(score, perf_counter() - start, row_scores=shares, further=further)
-        if further is None and self._problem.further_names:
-            # The family's score stands, so that asking for more scores changes no choice.
-            real = self._real(columns, fold, details=True)
-            missing = np.full(len(self._problem.further_names), np.nan)
-            further = missing if real.further is None else real.further
-            return result._replace(further=further, outputs=real.outputs)
-        return result
+        result = FoldResult(score, perf_counter() - start, row_scores=shares)
+        if not (names := self._problem.further_names):
+            return result
+        if other := self._for_other_metrics:
+            found = other._alone(columns, fold)
+            first, *rest = self._unserved
+            further[first] = found.score
+            further.update(zip(rest, () if found.further is None else found.further, strict=False))
+        scores = np.array([further.get(name, np.nan) for name in names])
+        if np.isfinite(scores).all() and not self._problem.pooled_further:
+            return result._replace(further=scores)
+        # The family's deciding score stands, so that asking for more scores changes no choice.
+        real = self._real(columns, fold, details=True)
+        return result._replace(
+            further=scores if real.failure else real.further, outputs=real.outputs
+        )
+
+    @cached_property
+    def _unserved(self) -> list[str]:
+        """The further metrics that need another kind of prediction than the first."""
+        served = set.intersection(*(set(fold.further) for fold in self._folds))
+        return [name for name in self._problem.further if name not in served]
+
+    @cached_property
+    def _for_other_metrics(self) -> "AcceleratedEvaluator | None":
+        """An evaluator for those, unless something needs a refit, which then gives them all."""
+        problem = self._problem
+        are_stock = all(is_stock_scorer(one.output_scorer) for one in problem.further.values())
+        if self._unserved and are_stock and not (problem.train_score or problem.pooled_further):
+            with suppress(Unsupported):
+                return accelerate(problem.for_further(*self._unserved), self._features)
+        return None
 
     @cached_property
     def _blocks(self) -> list["Blocks"]:

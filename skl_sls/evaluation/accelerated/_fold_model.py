@@ -45,12 +45,12 @@ class FoldModel:
         self,
         family: Family,
         metric: FoldMetric,
-        further: list[FoldMetric],
+        further: dict[str, FoldMetric],
         sources: Indices,
         conditions: Conditions,
         restore: Callable[[Floats], Floats],
     ) -> None:
-        self.family, self.metric, self._further = family, metric, further
+        self.family, self.metric, self.further = family, metric, further
         self._sources, self._conditions, self._restore = sources, conditions, restore
         self._has_conditions = bool(conditions.terms.size) or conditions.always_sparse
         self._is_identity = np.array_equal(sources, np.arange(len(conditions.terms)))
@@ -106,8 +106,8 @@ class FoldModel:
             scores[alone] = self._scores(joined(predictions))
         return scores
 
-    def score_subset(self, columns: Mask) -> tuple[float, Floats | None, Floats | None]:
-        """Return any subset's score, each test row's share of it, and any further scores."""
+    def score_subset(self, columns: Mask) -> tuple[float, Floats | None, dict[str, float]]:
+        """Return any subset's score, each test row's share of it, and `further`'s scores."""
         mask = columns[self._sources]
         (passes,), (is_sparse,) = self._judge(columns[None] @ self._conditions.terms)
         if passes and mask.any():
@@ -115,11 +115,9 @@ class FoldModel:
             if not unsure[0]:
                 values = self._restore(values)
                 if np.isfinite(score := float(self.metric.scores(values)[0])):
-                    further = np.array([one.scores(values)[0] for one in self._further])
-                    known = further.size and np.isfinite(further).all()
-                    shares = self.metric.row_scores(values[0], score)
-                    return score, shares, further if known else None
-        return np.nan, None, None
+                    further = {name: one.scores(values)[0] for name, one in self.further.items()}
+                    return score, self.metric.row_scores(values[0], score), further
+        return np.nan, None, {}
 
     def agrees(self, real: float) -> bool:
         """Tell whether the real estimator's score for the base bears out ours, if we have one."""

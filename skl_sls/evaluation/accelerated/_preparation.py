@@ -81,16 +81,14 @@ class Preparation:
             self._try_model()
 
     @cached_property
-    def _further(self) -> list[Scoring]:
-        """The further metrics, if the family's predictions serve all; or else a refit must."""
-        problem = self._problem
-        if problem.train_score or problem.pooled_further:
-            return []
-        try:
-            further = [Scoring(one, self._model, self._classes) for one in problem.further.values()]
-        except (Unsupported, ValueError, TypeError, AttributeError):
-            return []
-        return further if all(map(self._scoring.serves, further)) else []
+    def _further(self) -> dict[str, Scoring]:
+        """The further metrics that the predictions for the first one serve."""
+        served = {}
+        for name, problem in self._problem.further.items():
+            with suppress(Unsupported, ValueError, TypeError, AttributeError):
+                if self._scoring.serves(scoring := Scoring(problem, self._model, self._classes)):
+                    served[name] = scoring
+        return served
 
     def _try_model(self) -> None:
         """Fit a few made-up rows, so that the estimator itself judges its parameters."""
@@ -180,9 +178,9 @@ class Preparation:
             column_major,
             self._scoring.ranked,
         )
-        further = []
+        further = {}
         with suppress(Unsupported):
-            further = [one.metric(y_test, classes, test) for one in self._further]
+            further = {k: one.metric(y_test, classes, test) for k, one in self._further.items()}
         return FoldModel(
             self._family(self._model, data),
             self._scoring.metric(y_test, classes, test),
