@@ -7,7 +7,8 @@ from ._digest import digest_rows, row_hashes, same_rows, share_seen
 from ._feature_map import FeatureMap, feature_map_for, make_feature_map
 from ._flaws import DATES, GAPS, INFINITIES, NEGATIVES, TEXT, find_flaws, is_constant
 from ._layout import Layout, listed
-from ._lookup import ColumnFinder
+from ._lookup import ColumnFinder, picked_columns
+from ._origins import is_filled, origins
 from ._restrict import Present
 from ._settings import BOOSTERS, is_search, library, lightgbm_setting
 from ._stand_ins import IfApplicable
@@ -20,14 +21,17 @@ from ._table import (
     each_column,
     is_frame,
     is_tame,
+    label_numbers,
     labels_of,
     plain_numbers,
     relabelled,
+    table_kind,
     take_columns,
     take_rows,
     value_range,
     with_nulls,
 )
+from ._trace import Branch, Routes, Tracer
 
 __all__ = [
     "BOOSTERS",
@@ -36,6 +40,7 @@ __all__ = [
     "INFINITIES",
     "NEGATIVES",
     "TEXT",
+    "Branch",
     "ColumnFinder",
     "Cut",
     "Cutter",
@@ -44,6 +49,8 @@ __all__ = [
     "Layout",
     "Padding",
     "Present",
+    "Routes",
+    "Tracer",
     "as_floats",
     "as_numeric",
     "as_table",
@@ -56,19 +63,24 @@ __all__ = [
     "feature_map_for",
     "find_flaws",
     "is_constant",
+    "is_filled",
     "is_frame",
     "is_search",
     "is_tame",
+    "label_numbers",
     "labels_of",
     "library",
     "lightgbm_setting",
     "listed",
     "make_feature_map",
+    "origins",
+    "picked_columns",
     "plain_numbers",
     "relabelled",
     "row_hashes",
     "same_rows",
     "share_seen",
+    "table_kind",
     "take_columns",
     "take_rows",
     "value_range",

@@ -16,10 +16,10 @@ _MAX_SELECTED, _MAX_NAMES, _MAX_LEFT_OUT = 40, 100, 15
 _MIN_SELECTED, _MAX_NAME = 5, 80
 
 _NOTES = {
-    "seen": "Measured on the rows that the features were chosen on, so the losses flatter.",
+    "seen": "Measured on the rows that the features were chosen on, so losses are optimistic.",
     "unseen": "Measured on rows that had no part in choosing the features.",
-    "mixed": "About {:.0%} of these rows helped to choose the features, so the losses flatter.",
-    "unknown": "These rows may have helped to choose the features. If so, the losses flatter.",
+    "mixed": "About {:.0%} of these rows helped to choose features, so losses are optimistic.",
+    "unknown": "The search may have seen these rows. If so, losses are optimistic.",
 }
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from .._cost_models import fit_linear
 from .._data import digest_rows, row_hashes
 from .._process import fit_scope
 from .._public import public
-from ..evaluation import check_constants, check_table, make_router
+from ..evaluation import check_constants, make_router
 from ..search import Progress
 from ._findings import Findings
 from ._results import FittedSelector
@@ -182,6 +183,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         include: Any = None,
         exclude: Any = None,
         feature_groups: Any = None,
+        constraints: Any = None,
         tolerance: float | None = None,
         feature_prices: Any = None,
         max_price: float | None = None,
@@ -213,6 +215,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         self.include = include
         self.exclude = exclude
         self.feature_groups = feature_groups
+        self.constraints = constraints
         self.tolerance = tolerance
         self.feature_prices = feature_prices
         self.max_price = max_price
@@ -258,7 +261,6 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         seed = make_seed(self.random_state)
         problem = problem_for(self, X, y, groups, params, seed)
         job = job_for(self, settings, problem, seed)
-        check_table(problem, job.features.allowed)
         check_constants(problem, job.features)
         state, error = run(self, job, budget)
         found = state.findings()
@@ -287,7 +289,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
 
     def _publish(self, X: Any, state: State, found: Findings) -> None:
         self._remember_columns(X)
-        self._features, self._space = state.job.features, state.job.space
+        self._features, self._space = state.job.features, replace(state.job.space, rules=())
         self._history, self._findings = state.history, found
         self._fit_row, self._n_folds = found.row, len(state.job.problem.folds)
         self._row_digest = digest_rows(row_hashes(X, self._features.allowed))

@@ -37,6 +37,8 @@ class Findings:
     #: Some rows of the history, and their scores by fold.
     fold_rows: Indices
     fold_scores: Floats
+    #: With constraints, no subset is known to be allowed but these and the history's.
+    constrained: bool = False
 
     def curve_frame(self, n_fixed: int) -> pd.DataFrame:
         """Return the curve as users see it; ``n_fixed`` counts the included features."""
@@ -70,7 +72,9 @@ class Findings:
         return next((bits for bits in self._masks() if bits.sum() == size), None)
 
     def top(self, size: int, space: Space) -> Mask | None:
-        """Return the first bits of the ranking, if the price limit allows so many."""
+        """Return the first bits of the ranking, if they are known to be allowed."""
+        if self.constrained:
+            return None
         order = space.fill(self.order)
         return mask_of(order[:size], space.n_bits) if len(order) >= size else None
 

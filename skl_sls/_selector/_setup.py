@@ -9,7 +9,8 @@ from .._clock import stopwatch, working_clock
 from .._cost_models import prior_cost
 from .._data import feature_map_for
 from .._types import Params
-from ..evaluation import Problem, blank_the_rest, make_problem, read_columns
+from ..constraints import Rulebook
+from ..evaluation import Problem, blank_the_rest, check_table, make_problem, read_columns
 from ..search import Budget
 from ..strategy import Job, Settings, preset_for
 from ._prices import make_space
@@ -56,10 +57,12 @@ def problem_for(
 
 
 def job_for(selector: Any, settings: Settings, problem: Problem, seed: int) -> Job:
-    """Return all that the steps of a fit read. This fits no model to the data."""
+    """Return all that the steps of a fit read."""
     features = feature_map_for(selector, problem.X, read_columns(problem))
     space = make_space(problem.X, features, selector.feature_prices, selector.max_price)
+    check_table(problem, features.allowed)
     problem = blank_the_rest(problem, features.allowed)
     cost = selector.cost_model if callable(selector.cost_model) else prior_cost(features.n_bits)
     preset = preset_for(problem, features.allowed)
-    return Job(problem, features, space, settings, preset, cost, seed)
+    rulebook = Rulebook(selector.constraints, problem, features)
+    return Job(problem, features, rulebook.narrow(space), settings, preset, cost, seed, rulebook)

@@ -12,9 +12,9 @@ from .._text import short_name
 from ._checks import check_top
 
 _TITLES = {
-    "seen": "On the search's own rows, which flatter",
+    "seen": "On the search's own rows (optimistic)",
     "unseen": "On rows that the search never saw",
-    "mixed": "Partly on the search's own rows, which flatter",
+    "mixed": "Partly on the search's own rows (optimistic)",
     "unknown": "On rows that the search may have seen",
 }
 

@@ -18,10 +18,12 @@ from ._objective import (
 from ._penalty import Penalty as Penalty
 from ._prices import Prices as Prices
 from ._proposals import (
+    PromisingProposals as PromisingProposals,
     Proposals as Proposals,
     RankedProposals as RankedProposals,
     UniformProposals as UniformProposals,
 )
+from ._rules import ALWAYS as ALWAYS, Rule as Rule, fill as fill, with_needs as with_needs
 from ._space import Space as Space, lead as lead, mask_of as mask_of
 from ._walk import Init as Init, StepSettings as StepSettings, Walk as Walk
 

@@ -1,11 +1,14 @@
 """Which neighbours a step looks at."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
 
 from .._types import Floats, Indices, Mask
+from ._objective import flipped
 from ._space import Space
 
 
@@ -25,16 +28,39 @@ class UniformProposals:
     """The paper's: any neighbour is as likely as another."""
 
     space: Space
-    #: If given, no other bit is added while there is another way to go.
-    pool: Mask | None = None
 
     def __call__(self, mask: Mask, count: int, rng: np.random.Generator) -> tuple[Mask, Indices]:
         base, flips = self.space.neighbours(mask, rng)
-        if self.pool is not None and (near := (base | self.pool)[flips]).any():
-            flips = flips[near]
         if count == 1:
             return base, flips[rng.integers(len(flips))][None]
         return base, rng.choice(flips, min(count, len(flips)), replace=False)
+
+
+class PromisingProposals:
+    """Adds only bits of a ``pool``. Of several neighbours it takes those with the most promise."""
+
+    def __init__(
+        self, space: Space, pool: Mask, promise: Callable[[Mask], Floats] | None = None
+    ) -> None:
+        self.space, self._pool, self._promise = space, pool, promise
+        self._known: dict[bytes, Floats] = {}
+
+    def __call__(self, mask: Mask, count: int, rng: np.random.Generator) -> tuple[Mask, Indices]:
+        space = self.space
+        if np.count_nonzero(mask) == space.max_weight > 0:
+            base, flips = space.swaps(mask, rng.choice(np.flatnonzero(mask)))
+        else:
+            base, flips = space.neighbours(mask, rng)
+        if (near := (base | self._pool)[flips]).any():
+            flips = flips[near]
+        if self._promise is None or count == 1:
+            flips = rng.permutation(flips)
+        elif count < len(flips):
+            if (key := np.packbits(base).tobytes()) not in self._known:
+                self._known[key] = np.where(base, -np.inf, self._promise(base))
+            flips = flips[np.argsort(-self._known[key][flips], kind="stable")]
+        allowed = (flip for flip in flips if space.allows(flipped(base, flip)))
+        return base, np.array(list(islice(allowed, count)) or flips[:1], dtype=np.intp)
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,8 @@ class State:
                 if curve.is_complete(point):
                     figures = self._unseen_score(point), worst_loss(point, curve)
                 by_subset.setdefault(np.packbits(mask).tobytes(), figures)
+        for mask in self.proposer.others():
+            by_subset.setdefault(np.packbits(mask).tobytes(), (np.nan, np.nan))
         folds = enumerate(own.masks if own and curve.is_complete(own) else ())
         fold_orders = [_first(mask, self.proposer.ranking(fold).order) for fold, mask in folds]
         whole = np.full(len(job.problem.folds), np.nan)
@@ -126,6 +128,7 @@ class State:
             all_features_folds=whole,
             fold_rows=rows,
             fold_scores=np.reshape(by_fold, (-1, len(whole))),
+            constrained=bool(job.space.rules),
         )
 
     def _selectable_rows(self, on_curve: list[Mask]) -> Indices:
