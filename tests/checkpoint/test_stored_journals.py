@@ -4,6 +4,7 @@ import shutil
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 from sklearn.model_selection import cross_validate
@@ -11,20 +12,41 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector
+from skl_sls._selector.fit._resume import as_first_run, open_journal
+from skl_sls.evaluation import CachedEvaluator, make_problem, open_evaluator
+from skl_sls.search import ITSELF
 
 DATA = Path(__file__).parents[1] / "data"
 X, y = load_wine(return_X_y=True)
 
 
-@pytest.mark.parametrize("name", ["selector-journal-v1.jsonl", "journal-v2.jsonl"])
-def test_a_subsets_scores_replay_and_new_ones_are_added(name, tmp_path):
-    path = Path(shutil.copy(DATA / name, tmp_path))
+@pytest.fixture(params=["selector-journal-v1.jsonl", "journal-v2.jsonl"])
+def selector(request, tmp_path):
+    path = Path(shutil.copy(DATA / request.param, tmp_path))
     walk = {"init": "uniform", "neighborhood": "full", "size_penalty": 0, "random_state": 0}
     tree = DecisionTreeClassifier(max_depth=2)
-    selector = SLS4CFFSelector(tree, scoring="f1_macro", cv=3, checkpoint=path, **walk)
+    return SLS4CFFSelector(tree, scoring="f1_macro", cv=3, checkpoint=path, **walk)
+
+
+def test_a_subsets_scores_replay(selector):
+    problem, path = (
+        make_problem(selector.estimator, X, y, cv=3, scoring="f1_macro"),
+        selector.checkpoint,
+    )
+    with open_journal(selector, problem) as journal:
+        problem, _ = as_first_run(journal, selector.estimator, problem, 0)
+        with CachedEvaluator(open_evaluator(problem), problem, 13) as cache:
+            journal.attach("search", cache)
+            (batch,) = cache(np.isin(np.arange(13), [3, 4, 6, 8, 9, 12]), ITSELF)
+    assert batch.folds.mean() == pytest.approx(0.868516, abs=1e-6)
+    assert path.read_bytes() == (DATA / path.name).read_bytes()
+
+
+def test_new_scores_are_added_and_replay_too(selector):
+    path = selector.checkpoint
     first = selector.set_params(max_evals=8).fit(X, y).history_
     written = path.read_bytes()
-    assert written.startswith((DATA / name).read_bytes())
+    assert written.startswith((DATA / path.name).read_bytes())
     assert selector.fit(X, y).history_.equals(first)
     assert path.read_bytes() == written
     fresh = selector.set_params(checkpoint=None).fit(X, y).history_
