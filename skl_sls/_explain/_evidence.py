@@ -112,7 +112,7 @@ def _makes_up_for(scores: Scores, bits: Mask, out: int, other: int) -> bool:
 
 
 def _best(swaps: dict[int, Estimate | None]) -> int:
-    """Return the first that no other clearly beats: the top score of many is partly luck."""
+    """Return the first that no other clearly beats: the top of many has selection bias."""
     top = max(filter(None, swaps.values()), key=lambda one: one.score, default=None)
 
     def holds(swap: Estimate | None) -> bool:

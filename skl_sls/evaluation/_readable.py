@@ -65,7 +65,7 @@ def padded_columns(problem: Problem) -> Mask:
 def blank_the_rest(problem: Problem, allowed: Mask) -> Problem:
     """Put zeros in the columns that no subset has, if that leaves a table of clean numbers.
 
-    An excluded identifier or a column with gaps would otherwise rule out acceleration.
+    An excluded identifier or missing values would otherwise rule out acceleration.
     """
     X = problem.X
     if allowed.all() or sparse.issparse(X) or _cutter(problem).names_columns:
@@ -82,7 +82,7 @@ def _cutter(problem: Problem) -> Cutter:
 
 def check_table(problem: Problem, mask: Mask | None = None) -> None:
     """Raise if the target, or the columns in ``mask``, rule out any selection. It fits nothing."""
-    # A scorer of the user's own may know what to do with a gap.
+    # A scorer of the user's own may know what to do with a missing value.
     if isinstance(problem.scoring, str) and (flaw := _target_flaw(problem.y)):
         raise ValueError(flaw)
     if is_constant(_columns_in(problem.X, mask)):

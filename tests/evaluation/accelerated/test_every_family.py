@@ -14,7 +14,7 @@ from skl_sls import SLS4CFFSelector
 from skl_sls._data import make_feature_map
 from skl_sls.evaluation import Request, make_problem, open_evaluator
 from skl_sls.evaluation.accelerated._families import FAMILIES
-from skl_sls.evaluation.accelerated._metrics import OF_CONFIDENCES, OF_LABELS, OF_VALUES
+from skl_sls.evaluation.metrics import METRICS
 
 CLASSES = {
     name: getattr(import_module(module), name)
@@ -24,9 +24,13 @@ ITERATIVE = ("LogisticRegression", "SVC", "SVR")
 
 
 def scorers(model):
-    if not is_classifier(model):
-        return list(OF_VALUES)
-    return [*OF_LABELS, *(OF_CONFIDENCES if hasattr(model, "predict_proba") else ["roc_auc"])]
+    return [
+        name
+        for name, metric in METRICS.items()
+        if metric.by_subset
+        and metric.of_classes == is_classifier(model)
+        and any(hasattr(model, method) for method in metric.methods)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +92,7 @@ def test_nested_subsets_get_the_part_scores_of_a_refit(make_table, name):
             for ours, real in pairs:
                 assert ours.part_scores.sum() == pytest.approx(ours.score)
                 np.testing.assert_allclose(ours.part_scores, real.part_scores, atol=1e-9)
-            assert fast._inner.n_refits == 0
+            assert fast.n_refits == 0
 
 
 @pytest.mark.parametrize("name", [name for name in CLASSES if name not in ITERATIVE])
