@@ -15,7 +15,14 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._checks import check_parameters, make_seed
-from .._data import clone, column_names, make_feature_map, take_rows
+from .._data import (
+    clone,
+    column_names,
+    feature_map_for,
+    make_feature_map,
+    picked_columns,
+    take_rows,
+)
 from .._process import end_with_parent
 from .._selector import SLS4CFFSelector, checked_settings, problem_for
 from .._types import Fold, Indices, Mask
@@ -28,6 +35,7 @@ from ..evaluation import (
     given_folds,
     metric_name,
     open_evaluator,
+    read_columns,
 )
 from ._assessment import Assessment, stability
 from ._intervals import intervals
@@ -39,8 +47,6 @@ class _Result(NamedTuple):
 
     figures: dict[str, Any]
     support: Mask
-    #: The search's own choices, without the included and excluded columns.
-    bits: Mask
 
 
 def assess(
@@ -106,9 +112,12 @@ def assess(
     seed = 0 if resumable else make_seed(selector.random_state)
     problem = problem_for(selector, X, y, groups, params, seed, cv)
     n_columns, names = problem.X.shape[1], column_names(problem.X)
+    exclude = picked_columns("exclude", selector.exclude, problem.X)
     everything = make_feature_map(
-        n_columns, names, exclude=selector.exclude, feature_groups=selector.feature_groups
+        n_columns, names, exclude=exclude, feature_groups=selector.feature_groups
     ).allowed
+    # One map for all folds, since a function may include or exclude other columns in each.
+    choices = feature_map_for(selector, problem.X, read_columns(problem))
     copies = list(_copies(selector, problem, given, seed))
     metadata = {**(params or {}), **({} if groups is None else {"groups": groups})}
     if problem.further_scoring and get_config()["enable_metadata_routing"]:
@@ -130,7 +139,7 @@ def assess(
     return Assessment(
         folds.assign(**_further_columns(problem, outer)),
         pd.DataFrame(supports, index, names or [f"x{column}" for column in range(n_columns)]),
-        stability(np.array([result.bits for result in results])),
+        stability(np.array([choices.bits(support) for support in supports])),
         first_name(selector.scoring) or metric,
         out_of_fold(problem.first_only(), supports, options),
         *intervals(problem, outer["score"], outer["all_features_score"], metric),
@@ -201,7 +210,7 @@ def _run_fold(
         "n_evals": selector.n_evals_,
         "seconds": seconds,
     }
-    return _Result(figures, selector.support_, selector._features.bits(selector.support_))
+    return _Result(figures, selector.support_)
 
 
 def _outer_results(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.pipeline import Pipeline
 
 from .._data import library
@@ -103,6 +103,9 @@ def _brief(value: Any) -> str:
         if is_short and all(map(_is_plain, value)):
             return f"[{', '.join(map(_brief, value))}]"
         return f"({len(value):,} given)"
+    if isinstance(value, make_column_selector):
+        settings = (f"{name}={_brief(one)}" for name, one in vars(value).items() if one is not None)
+        return f"make_column_selector({', '.join(settings)})"
     if isinstance(value, Pipeline):
         return " → ".join(_brief(step) for _, step in value.steps)
     if isinstance(value, ColumnTransformer):

@@ -44,10 +44,12 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         Folds are drawn once, so all subsets are compared on the same ones. An integer
         keeps each of ``groups`` whole, and shuffles rows that are sorted by ``y``. Where folds are
         too small for the metric, it is taken on their pooled predictions.
-    min_features, max_features : int, default=1 and None
-        Bounds on the subset's size. A group counts as one, and included features count.
-    include, exclude : names or positions, optional
-        Columns that are always, or never, selected.
+    min_features, max_features : int or float, default=1 and None
+        Bounds on the subset's size. A group counts as one, and included features count. A float
+        is a share of the features that are not excluded, rounded towards the other bound.
+    include, exclude : names, positions, mask or callable, optional
+        Columns that are always, or never, selected. A callable, such as a
+        `~sklearn.compose.make_column_selector`, gets ``X`` and returns them.
     feature_groups : list or dict of lists of names or positions, optional
         Columns that are selected together or not at all. Other columns stand alone.
     tolerance : float, optional
@@ -178,8 +180,8 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         scoring: Any = None,
         return_train_score: bool = False,
         cv: Any = 5,
-        min_features: int = 1,
-        max_features: int | None = None,
+        min_features: float = 1,
+        max_features: float | None = None,
         include: Any = None,
         exclude: Any = None,
         feature_groups: Any = None,

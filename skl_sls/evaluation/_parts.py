@@ -7,8 +7,8 @@ group stays whole, so rows that belong together count once.
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
+from .._data import label_numbers
 from .._types import Indices
 from ._problem import Problem
 from ._protocol import FoldResult
@@ -20,9 +20,7 @@ N_PARTS = 64
 def groups_of(problem: Problem) -> Indices | None:
     """Return each row's group as a number, if there are groups."""
     groups = problem.split_params.get("groups")
-    if groups is None:
-        return None
-    return pd.factorize(np.asarray(groups).ravel(), use_na_sentinel=False)[0]
+    return None if groups is None else label_numbers(groups)
 
 
 def row_parts(problem: Problem) -> Indices:

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVR
 
-from skl_sls import SelectedModel, SLS4CFFSelector, explain
+from skl_sls import SelectedModel, SLS4CFFSelector, assess, explain
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(80, 7)), columns=["keep_1", *"abcdef"])
@@ -137,6 +137,33 @@ def test_they_clone_pickle_reselect_and_explain():
     with pytest.raises(ValueError, match="2 to 3"):
         search.reselect(4)
     pd.testing.assert_frame_equal(explain(search, X, y).table, explain(expected, X, y).table)
+
+
+def test_the_report_shows_a_selectors_pattern():
+    assert "^keep" in explain(picking().fit(X, y), X, y).to_html()
+
+
+def test_they_are_assessed_as_their_counts_and_columns_are():
+    result, expected = assess(picking(), X, y), assess(listing(), X, y)
+    pd.testing.assert_series_equal(result.frequency, expected.frequency)
+    assert result.all_features_score == expected.all_features_score
+
+
+def test_in_an_assessment_a_function_sees_each_folds_training_rows():
+    def exclude(X):
+        return ["id", "site", "a"] if 0 in X.index else ["id", "site"]
+
+    assert assess(selector(exclude=exclude), X, y).frequency["a"] == 0.5
+
+
+def test_a_function_that_picks_other_columns_is_another_problem(tmp_path):
+    def fit(column):
+        path = tmp_path / "journal.jsonl"
+        selector(exclude=lambda X: ["id", "site", column], checkpoint=path).fit(X, y)
+
+    fit("e")
+    with pytest.raises(ValueError, match="exclude"):
+        fit("f")
 
 
 RESUME = """

@@ -13,6 +13,7 @@ from ..._checkpoint import (
     describe_data,
     folds_digest,
 )
+from ..._data import picked_columns
 from ...evaluation import Problem, seeded_estimator
 
 #: The budget and how to run. Every other parameter is part of the problem.
@@ -35,6 +36,9 @@ def open_journal(selector: Any, problem: Problem) -> Journal:
     if selector.checkpoint is None:
         return Journal()
     parameters = changed_parameters(selector, _FREE_TO_CHANGE)
+    for name in parameters.keys() & {"include", "exclude"}:
+        # A function's name would not tell which columns the journal's bits stand for.
+        parameters[name] = picked_columns(name, parameters[name], problem.X)
     cv = parameters.get("cv")
     if not (cv is None or isinstance(cv, Integral) or hasattr(cv, "split")):
         parameters["cv"] = f"given folds #{folds_digest(problem.folds)}"
