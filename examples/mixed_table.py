@@ -1,4 +1,4 @@
-"""Select columns of a table with text, gaps and an identifier, through a ColumnTransformer."""
+"""Select columns of a table with text, missing values and an identifier, in a Pipeline."""
 
 import numpy as np
 import pandas as pd

@@ -52,6 +52,9 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
         `~sklearn.compose.make_column_selector`, gets ``X`` and returns them.
     feature_groups : list or dict of lists of names or positions, optional
         Columns that are selected together or not at all. Other columns stand alone.
+    constraints : list, optional
+        Rules from `skl_sls.constraints`, or functions that take the selected names and return True
+        or False. They hold for the result and for every other subset that is offered.
     tolerance : float, optional
         Select the smallest subset, or with prices the cheapest, that is sure to lose at most this
         much of ``all_features_score_``. That holds on new rows in about nine fits of ten.
