@@ -295,7 +295,7 @@ class SLS4CFFSelector(MetaEstimatorMixin, FittedSelector):
     def _publish(self, X: Any, state: State, found: Findings) -> None:
         self._remember_columns(X)
         self._features, self._space = state.job.features, replace(state.job.space, rules=())
-        self._history, self._findings = state.history, found
+        self._history, self._findings, self._seed = state.history, found, int(state.job.seed)
         self._fit_row, self._n_folds = found.row, len(state.job.problem.folds)
         self._row_digest = digest_rows(row_hashes(X, self._features.allowed))
         self.reselect("fit")

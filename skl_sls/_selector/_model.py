@@ -34,7 +34,7 @@ from .._data import (
 )
 from .._public import public
 from .._types import Mask
-from ..evaluation import call_with_offset, group_params, offset_key
+from ..evaluation import call_with_offset, group_params, offset_key, seeded_estimator
 from ._export import UNKNOWN, plain_pipeline
 from ._transform import TableSelector, find_labels, known_labels
 
@@ -142,6 +142,10 @@ class SelectedModel(MetaEstimatorMixin, BaseEstimator):
             # Its clone is itself, and a later reselect must not change this model's columns.
             selector = FrozenEstimator(copy(selector.estimator))
         cut = cutter.cut(selector.get_support())
+        search = selector.estimator if isinstance(selector, FrozenEstimator) else selector
+        if getattr(search, "constraints", None) and hasattr(search, "_seed"):
+            # The signs were tested on a model with this seed.
+            cut = cut._replace(estimator=seeded_estimator(cut.estimator, search._seed))
         target = () if y is None else (y,)
         selected = selector.transform(X)
         cut.estimator.fit(cut.padded(selected), *target, **cut.params)

@@ -1,5 +1,6 @@
 """Turn a user's constraints into rules on the search's bits, for all rows or for some."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -8,13 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._data import ColumnFinder, Cutter, FeatureMap, column_names
+from .._data import ColumnFinder, FeatureMap, column_names
 from .._types import Floats, Indices
 from ..evaluation import Problem
-from ..search import ALWAYS, Rule, Space
+from ..search import ALWAYS, Rule, Space, is_searched_whole
 from ._correlations import Columns, Correlations, inflation, target_numbers
 from ._public import AtMost, CoefficientSigns, MaxCorrelation, MaxVIF, Requires
-from ._signs import check_has_signs, effects
+from ._signs import check_has_signs, exact_effects, quick_effects
 
 #: Rules on the data take time with the square of the size, or its cube. So they limit a subset to
 #: this many features, unless ``min_features`` or ``max_features`` asks for more.
@@ -38,8 +39,8 @@ class Rulebook:
         self._problem, self._features = problem, features
         self._given = _as_list(constraints)
         self._names = column_names(problem.X) or [f"x{i}" for i in range(problem.X.shape[1])]
-        self._finder = ColumnFinder(problem.X.shape[1], column_names(problem.X))
-        self._exact = [self._rule(constraint, None) for constraint in self._given]
+        self._finder = ColumnFinder(problem.X.shape[1], self._names)
+        self._exact = [self._rule(constraint) for constraint in self._given]
 
     def narrow(self, space: Space) -> Space:
         """Return the part of a space that obeys the rules on all rows, or raise if none does."""
@@ -50,15 +51,18 @@ class Rulebook:
         space = replace(space, rules=tuple(sorted(self._exact, key=lambda rule: rule.costly)))
         if space.example is None:
             raise ValueError(self._conflict(space))
+        self._warn_of_groups(space)
         return space
 
-    def on(self, rows: Indices) -> tuple[Rule, ...]:
+    def on(self, rows: Indices, weights: Floats) -> tuple[Rule, ...]:
         """Return quick rules for a proposal, which look at no other rows than these."""
         rules = []
         for constraint, exact in zip(self._given, self._exact, strict=True):
             if not isinstance(constraint, _ON_DATA):
                 rules.append(exact)
-            elif (rule := self._rule(constraint, rows))(np.zeros(self._features.n_bits, bool)):
+            elif (rule := self._rule(constraint, rows, weights))(
+                np.zeros(self._features.n_bits, bool)
+            ):
                 # Included columns may be just within a limit on all rows, and beyond it on these.
                 rules.append(rule)
         return tuple(rules)
@@ -71,7 +75,9 @@ class Rulebook:
             y = target_numbers(problem.y, is_classifier(problem.estimator))
         return Columns(problem.X, y)
 
-    def _rule(self, constraint: Any, rows: Indices | None) -> Rule:
+    def _rule(
+        self, constraint: Any, rows: Indices | None = None, weights: Floats | None = None
+    ) -> Rule:
         """Return the rule on some rows, or else the exact one on all."""
         test: Callable[[Indices], Any]
         options: dict[str, Any] = {}
@@ -82,7 +88,7 @@ class Rulebook:
             correlations = Correlations(self._columns, rows, "filled")
             test = partial(_uninflated, correlations, constraint.limit * (1 + _ROUNDING))
         elif isinstance(constraint, CoefficientSigns):
-            test, options = self._signs(constraint.signs, rows), {"costly": rows is None}
+            test, options = self._signs(constraint.signs, rows, weights), {"costly": rows is None}
         elif isinstance(constraint, Requires):
             test, options = self._requires(constraint.needs)
         elif isinstance(constraint, AtMost):
@@ -93,7 +99,9 @@ class Rulebook:
         name = rule_name(constraint)
         return Rule(name, lambda bits: test(np.flatnonzero(columns(bits))), **options)
 
-    def _signs(self, signs: Any, rows: Indices | None) -> Callable[[Indices], bool]:
+    def _signs(
+        self, signs: Any, rows: Indices | None, weights: Floats | None
+    ) -> Callable[[Indices], bool]:
         """Return a test by the user's model. On some rows, least squares stands in for it."""
         problem, table = self._problem, self._columns
         correlations, n_columns = Correlations(table, rows, "filled"), problem.X.shape[1]
@@ -104,18 +112,20 @@ class Rulebook:
                     label = self._finder.label(column)
                     raise ValueError(f"CoefficientSigns has {label}, which does not hold numbers.")
                 given[column] = sign
-        cutter = cache(lambda: Cutter(problem.estimator, problem.X, problem.y, problem.fit_params))
+        if rows is None or weights is None:
+            effects = exact_effects(problem)
+        else:
+            effects = quick_effects(problem, table, self._features.allowed, rows, weights)
+
+        @cache
+        def wanted(column: int) -> float:
+            if signs is not None:
+                return float(given[column])
+            return float(np.sign(correlations(np.array([column, -1]))[0, 1]))
 
         def test(columns: Indices) -> bool:
-            matrix = correlations(np.append(columns, -1))
-            wanted = np.sign(matrix[-1, :-1]) if signs is None else given[columns]
-            if not wanted.any():
-                return True
-            if rows is None:
-                found = effects(problem, cutter(), table, np.isin(range(n_columns), columns))
-            else:
-                found = _least_squares(matrix)
-            return bool((found * wanted >= 0).all())
+            expected = np.array([wanted(column) for column in columns.tolist()])
+            return not expected.any() or bool((effects(columns) * expected >= 0).all())
 
         return test
 
@@ -169,7 +179,27 @@ class Rulebook:
         if n_fixed:
             included = np.flatnonzero(self._features.columns(np.zeros(space.n_bits, dtype=bool)))
             names.append(f"`include` ({self._finder.some(included)})")
-        return f"No subset was found that meets {' together with '.join(names)}."
+        text = f"No subset was found that meets {' together with '.join(names)}."
+        if is_searched_whole(space):
+            return text
+        return (
+            f"{text} There are too many to try them all. If you know one, `include` a part of it."
+        )
+
+    def _warn_of_groups(self, space: Space) -> None:
+        """Warn of a group that can never be selected, such as all the dummies of one category."""
+        for key, members in self._features.groups.items():
+            if (bit := self._features.bit_of[members[0]]) < 0:
+                continue
+            for constraint, rule in zip(self._given, self._exact, strict=True):
+                alone = np.arange(space.n_bits) == bit
+                if isinstance(constraint, MaxCorrelation | MaxVIF) and not rule(alone):
+                    warnings.warn(
+                        f"The group {key!r} breaks {rule.name} with no other feature but those in "
+                        "`include`, so it cannot be selected. If it has all the dummies of a "
+                        "category, drop one, or encode the category inside the Pipeline.",
+                        stacklevel=6,
+                    )
 
 
 def _as_list(constraints: Any) -> list[Any]:
@@ -192,12 +222,6 @@ def _uncorrelated(correlations: Correlations, limit: float, columns: Indices) ->
 
 def _uninflated(correlations: Correlations, limit: float, columns: Indices) -> bool:
     return bool(inflation(correlations(columns)).max(initial=1) <= limit)
-
-
-def _least_squares(correlations: Floats) -> Floats:
-    """Return the coefficients, given the correlations of some columns and last the target."""
-    matrix = correlations[:-1, :-1]
-    return np.linalg.solve(matrix + 1e-6 * np.eye(len(matrix)), correlations[-1, :-1]).astype(float)
 
 
 def _by_function(function: Callable[..., Any], names: list[str], columns: Indices) -> bool:

@@ -1,6 +1,8 @@
 """The direction in which each column moves a linear model's prediction."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,8 +14,11 @@ from sklearn.pipeline import Pipeline
 from .._data import Cutter, is_frame, take_columns, take_rows
 from .._process import no_warnings
 from .._types import Floats, Indices, Mask
-from ..evaluation import Problem, cut_params
-from ._correlations import Columns
+from ..evaluation import Problem, cut_params, model_input
+from ._correlations import Columns, Correlations
+
+#: Gives, for some columns, a number with the sign of each one's effect.
+Effects = Callable[[Indices], Floats]
 
 #: A trial on so many rows shows whether a model has coefficients.
 _TRIAL_ROWS = 200
@@ -49,23 +54,66 @@ def check_has_signs(problem: Problem, mask: Mask) -> None:
             "a coefficient for each class and no single sign."
         )
     rows = np.union1d(labels[:2], np.arange(n_rows)[:: -(-n_rows // _TRIAL_ROWS)])
-    params = cut_params(problem.fit_params, rows, n_rows)
-    trial = replace(problem, X=take_rows(problem.X, rows), y=take_rows(y, rows))
+    trial = _on_rows(problem, rows)
     try:
-        model = fitted_to(trial, Cutter(trial.estimator, trial.X, trial.y, params), mask)
+        model = fitted_to(trial, _cutter(trial), mask)
     except Exception:
-        return  # It may need more rows. `effects` checks again.
+        return  # It may need more rows. `_effects` checks again.
     _check_linear(model)
 
 
-def effects(problem: Problem, cutter: Cutter, columns: Columns, mask: Mask) -> Floats:
+def exact_effects(problem: Problem) -> Effects:
+    """Return the effects in the user's model, fitted to all rows."""
+    cutter, columns = cache(lambda: _cutter(problem)), Columns(problem.X)
+    return lambda chosen: _effects(problem, cutter(), columns, chosen)
+
+
+def quick_effects(
+    problem: Problem, table: Columns, allowed: Mask, rows: Indices, weights: Floats
+) -> Effects:
+    """Return the effects on some rows, by least squares on what the model's last step sees."""
+    found = model_input(problem, rows, allowed)
+    if found is None:
+        return exact_effects(_on_rows(problem, rows))
+    inputs, sources = Columns(found[0], table.values(-1)[rows]), found[1]
+    correlations = Correlations(inputs, None, "filled", weights)
+
+    @cache
+    def rise(number: int) -> float:
+        """Return how an input changes as its column goes from its lowest value to its highest."""
+        values = table.values(sources[number])
+        if values is None or np.isnan(values := values[rows]).all():
+            return 0.0
+        own = inputs.values(number)
+        return float(own[np.nanargmax(values)] - own[np.nanargmin(values)]) / (own.std() or 1)
+
+    def effects(chosen: Indices) -> Floats:
+        used = np.flatnonzero(np.isin(sources, chosen))
+        matrix = correlations(np.append(used, -1))
+        slopes = np.linalg.solve(matrix[:-1, :-1] + 1e-6 * np.eye(len(used)), matrix[-1, :-1])
+        changes = slopes * np.array([rise(number) for number in used.tolist()])
+        return np.bincount(chosen.searchsorted(sources[used]), changes, len(chosen)).astype(float)
+
+    return effects
+
+
+def _on_rows(problem: Problem, rows: Indices) -> Problem:
+    X, y = take_rows(problem.X, rows), take_rows(problem.y, rows)
+    params = cut_params(problem.fit_params, rows, problem.X.shape[0])
+    return replace(problem, X=X, y=y, fit_params=params)
+
+
+def _cutter(problem: Problem) -> Cutter:
+    return Cutter(problem.estimator, problem.X, problem.y, problem.fit_params)
+
+
+def _effects(problem: Problem, cutter: Cutter, columns: Columns, chosen: Indices) -> Floats:
     """Return how the prediction changes as each column goes from its lowest to its highest value.
 
     It is zero for a column that is no number, and for all if the model cannot be fitted.
     """
-    chosen = np.flatnonzero(mask)
     try:
-        model = fitted_to(problem, cutter, mask)
+        model = fitted_to(problem, cutter, np.isin(range(problem.X.shape[1]), chosen))
     except Exception:
         return np.zeros(len(chosen))  # Its score fails too, and tells the user why.
     _check_linear(model)

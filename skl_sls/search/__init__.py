@@ -23,7 +23,13 @@ from ._proposals import (
     RankedProposals as RankedProposals,
     UniformProposals as UniformProposals,
 )
-from ._rules import ALWAYS as ALWAYS, Rule as Rule, fill as fill, with_needs as with_needs
+from ._rules import (
+    ALWAYS as ALWAYS,
+    Rule as Rule,
+    fill as fill,
+    is_searched_whole as is_searched_whole,
+    with_needs as with_needs,
+)
 from ._space import Space as Space, lead as lead, mask_of as mask_of
 from ._walk import Init as Init, StepSettings as StepSettings, Walk as Walk
 

@@ -26,7 +26,9 @@ def score_curve(curve: Curve, explorer: Explorer, timing: Schedule) -> Iterator[
             if timing.curve_is_late():
                 break
     while chosen := choose(curve, job.settings):
-        checked = curve.checked(chosen, proposer(chosen.limit)[0].mask, evaluator)
+        checked = curve
+        if chosen is not curve.whole:
+            checked = curve.checked(chosen, proposer(chosen.limit)[0].mask, evaluator)
         if checked is curve:
             check_no_column_is_needed(curve, chosen, evaluator)
             break

@@ -32,8 +32,9 @@ from ..search import (
     mask_of,
 )
 from ._job import Job, Services
+from ._obey import obeying, rank_by_rules, reach
 from ._rows import common_rows, on_rows
-from .stand_in import Ranking, Source, StandIn, obeying, reach
+from .stand_in import Ranking, Source, StandIn
 
 #: A walk ends after this many steps that meet only known subsets.
 _IDLE_STEPS = 100
@@ -84,7 +85,9 @@ class Proposer:
         self._chosen = [*chosen.tolist(), len(sets)]
         self._samples = [source.sample(rows) for rows in (*sets, np.arange(n_rows))]
         #: By sample: the allowed subsets, with rules that look at that sample alone.
-        self._spaces = [replace(job.space, rules=job.rulebook.on(s.rows)) for s in self._samples]
+        self._spaces = [
+            replace(job.space, rules=job.rulebook.on(s.rows, s.weights)) for s in self._samples
+        ]
         self._stand_in = cache(lambda number: source.stand_in(self._samples[number]))
         self._objective = cache(self._open)
         self._backward = cache(lambda n, pool: self._stand_in(n).backward(np.array(pool)))
@@ -131,18 +134,17 @@ class Proposer:
         job, numbers = self._job, range(len(self._samples))
         prices = [None, job.space.prices][: 1 + bool(job.space.prices)]
         if callable(job.settings.init) or job.problem.y is None:
-            found = [[self._source.rank_singly(one, p) for p in prices] for one in self._samples]
-        else:
-            found = self._each(
-                "ranking",
-                numbers,
-                prices,
-                lambda n: partial(_rank, self._stand_in(n), prices, self._spaces[n]),
-            )
-        return [
-            [obeying(Ranking(np.array(order, np.intp), counts), space) for order, counts in one]
-            for one, space in zip(found, self._spaces, strict=True)
-        ]
+            return [
+                [obeying(self._source.rank_singly(sample, one), space) for one in prices]
+                for sample, space in zip(self._samples, self._spaces, strict=True)
+            ]
+        found = self._each(
+            "ranking",
+            numbers,
+            prices,
+            lambda n: partial(_rank, self._stand_in(n), prices, self._spaces[n]),
+        )
+        return [[Ranking(np.array(order, np.intp), count) for order, count in one] for one in found]
 
     def _propose(self, limit: Limit, numbers: list[int]) -> None:
         job = self._job
@@ -183,11 +185,17 @@ class Proposer:
     def _repaired(self, number: int, limit: Limit, mask: Mask) -> Mask:
         """Return a proposal for all rows as the exact rules allow it, and a fold's as it is."""
         space = self._job.space
-        if not space.rules or number != self._chosen[-1] or space.allows(mask):
+        if not space.rules or number != self._chosen[-1]:
             return mask
+        for candidate in np.ones_like(mask), mask:
+            # The point for all features must stand for them, whatever the quick rules say.
+            if _within(space, limit).allows(candidate):
+                return candidate
         order = self._rankings[number][0].order
         order = lead(order, order[mask[order]])[: limit.size + _POOL]
         bits = _within(space, limit).fill(order)
+        if not bits.size and space.allows(mask):
+            return mask
         assert space.example is not None
         return mask_of(bits if bits.size else space.example, space.n_bits)
 
@@ -306,7 +314,7 @@ def _within(space: Space, limit: Limit) -> Space:
 
 
 def _rank(stand_in: StandIn, prices: list[Any], space: Space) -> list[tuple[list[int], list[int]]]:
-    rankings = (stand_in.rank(one, space) for one in prices)
+    rankings = (rank_by_rules(stand_in, one, space) for one in prices)
     return [(order.tolist(), counts) for order, counts in rankings]
 
 

@@ -29,6 +29,8 @@ from ._job import Job, Settings
 _PENALTY = 0.5
 #: A search for the top cross-validated score tries every subset of a space this small, if it can.
 _SMALL_SPACE = 4096
+#: Under rules, a booster or a forest tries every subset if no more than these are allowed.
+_FEW_ALLOWED = 256
 #: After this many steps that meet only known subsets, the rest of such a space is scored in turn.
 _IDLE_STEPS = 200
 #: By default this walk is taken only to decide the result, so it gets this many times the preset's.
@@ -107,18 +109,21 @@ def walk_budget(job: Job, start: Mask | None, neighborhood: int | str) -> int:
     size = space.max_weight if start is None else int(start.sum())
     rows = sum(len(test) for _, test in problem.folds)
     evals = _LONGER * walk_evals(preset, size, rows, job.cells(size), job.share(size))
-    if (
-        job.maximises_score
-        and preset.solved
-        and space.size <= _SMALL_SPACE
-        and evals >= preset.evals / 2
-    ):
+    if job.maximises_score and space.size <= _SMALL_SPACE and _can_try_all(job, evals):
         evals = max(evals, space.size)
     if not is_word(settings.neighborhood, "auto") or not job.has_curve:
         # Enough for some steps, however large a neighbourhood the user asks for.
         step = space.n_bits if isinstance(neighborhood, str) else neighborhood
         evals = max(evals, 10 * min(step, space.n_bits), preset.evals)
     return int(evals)
+
+
+def _can_try_all(job: Job, evals: float) -> bool:
+    """Tell whether to sweep a small space. Rules may cut it into parts that no step joins."""
+    preset, space = job.preset, job.space
+    if not space.rules:
+        return preset.solved and evals >= preset.evals / 2
+    return preset.kind != "ensemble" or sum(1 for _ in space.subsets()) <= _FEW_ALLOWED
 
 
 def walk_limits(job: Job, plan: WalkPlan, budget: Budget, n_starts: int) -> Budget:

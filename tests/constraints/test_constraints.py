@@ -13,15 +13,22 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_wine
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import (
+    HuberRegressor,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    SGDClassifier,
+)
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer, StandardScaler
 
-from skl_sls import SLS4CFFSelector
+from skl_sls import SelectedModel, SLS4CFFSelector
 from skl_sls.constraints import AtMost, CoefficientSigns, MaxCorrelation, MaxVIF, Requires
 
 X, y = load_diabetes(return_X_y=True, as_frame=True)
@@ -265,6 +272,86 @@ def test_a_fold_goes_by_its_own_training_rows():
     assert ruled.fit(table, target).reselect(2).get_support(indices=True).tolist() == [0, 1]
     assert free.unseen_score_ > 0.98
     assert ruled.unseen_score_ < 0.8
+
+
+def planted(n_columns=20, n_rows=600):
+    """The target is the sum of the first four columns, and noise."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(n_rows, n_columns))).add_prefix("c")
+    return table, table.iloc[:, :4].sum(axis=1) + 0.5 * rng.normal(size=n_rows)
+
+
+def select(model, table, target, rules, params=None, **options):
+    selector = SLS4CFFSelector(model, constraints=rules, cv=3, random_state=0, **options)
+    return selector.fit(table, target, **params or {})
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (Ridge(), {}),
+        (LGBMRegressor(n_estimators=20, learning_rate=0.3, verbose=-1, n_jobs=1), {}),
+        (HuberRegressor(), {"size_penalty": 0}),
+    ],
+)
+def test_a_total_gives_way_to_the_parts_that_it_shuts_out(model, options):
+    table, target = planted(5)
+    table["c4"] = table.iloc[:, :4].sum(axis=1) + 1.5 * table["c4"]
+    selector = select(model, table, target, MaxCorrelation(0.3), **options)
+    assert chosen(selector) == ["c0", "c1", "c2", "c3"]
+    assert selector.unseen_score_ == pytest.approx(selector.best_score_, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("rule", "extra"),
+    [
+        (lambda names: len({"c0", "c1", "c2"} & set(names)) in (0, 3), 0),
+        (lambda names: {"c57", "c38"} <= set(names), 2),
+        (lambda names: all(any(name.startswith(f"c{n}") for name in names) for n in (4, 5, 6)), 3),
+    ],
+)
+def test_a_function_that_asks_for_columns_gets_them_beside_the_useful_ones(rule, extra):
+    table, target = planted(70)
+    selector = select(Ridge(), table, target, rule, max_features=8)
+    assert rule(chosen(selector))
+    assert selector.support_[:4].all()
+    assert selector.support_.sum() <= 5 + extra
+    whole = cross_val_score(Ridge(), table, target, cv=3).mean()
+    assert selector.all_features_score_ == pytest.approx(whole)
+
+
+@pytest.mark.parametrize("cause", ["category", "sentinel", "weights", "mixing"])
+def test_a_sign_is_the_models_own_where_raw_numbers_say_otherwise(cause):
+    (table, target), model, params = planted(6), Ridge(), {}
+    rng = np.random.default_rng(1)
+    if cause in ("category", "mixing"):
+        table["c5"] = rng.choice(["a", "b"], len(table))
+        table["c0"] += 3 * (table["c5"] == "a")
+        target -= 6 * (table["c5"] == "a")
+        encode = make_column_transformer((OneHotEncoder(), ["c5"]), remainder="passthrough")
+        model = make_pipeline(encode, *[PCA()] * (cause == "mixing"), model)
+    elif cause == "sentinel":
+        table.loc[target.nsmallest(6).index, "c0"] = 9999
+        model = make_pipeline(QuantileTransformer(n_quantiles=50), model)
+    else:
+        params = {"sample_weight": np.where(table.index % 3, 0.01, 1)}
+        target -= 2 * table["c0"] * (table.index % 3 > 0)
+    assert select(model, table, target, CoefficientSigns({"c0": 1}), params).support_[:4].all()
+
+
+def test_the_shipped_model_has_the_signs_that_were_tested():
+    table, target = planted(12, 200)
+    options = {"constraints": CoefficientSigns(1), "min_features": 7, "cv": 2, "max_evals": 1}
+    for seed in range(3):
+        selector = SLS4CFFSelector(SGDClassifier(), random_state=seed, **options)
+        assert (SelectedModel(selector).fit(table, target > 0).estimator_.coef_ >= 0).all()
+
+
+def test_a_group_that_can_never_be_selected_is_named():
+    table, target = planted(5)
+    table["c5"] = -table["c4"]
+    with pytest.warns(UserWarning, match="'pair' breaks MaxVIF"):
+        select(Ridge(), table, target, MaxVIF(5), feature_groups={"pair": ["c4", "c5"]})
 
 
 def test_a_search_among_forbidden_subsets_ends():

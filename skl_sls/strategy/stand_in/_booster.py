@@ -59,7 +59,7 @@ class Booster:
     #: gains from columns too faint for few rows to show, of which those that do show are a sign.
     averages: bool = False
 
-    def rank(self, prices: Prices | None, space: Space) -> Ranking:
+    def rank(self, prices: Prices | None) -> Ranking:
         """Screen the bits, test the rest on held-out rows, and drop the weakest in turn."""
         n_bits, n_rows = len(self.order), len(self.sample.rows)
         factors = discounts(prices, np.ones(n_bits, dtype=bool))
@@ -85,6 +85,10 @@ class Booster:
             n_faint = n_likely - np.count_nonzero(support > 2 * _CERTAIN)
             counts[0] += n_faint * (more / spare - 1)
         return Ranking(order, np.round(counts * spare).astype(int).tolist())
+
+    def rank_again(self, ranking: Ranking, prices: Prices | None, space: Space) -> Ranking:
+        """Return ``ranking``: its test gives each bit trees that lack its stronger relatives."""
+        return ranking
 
     def scorer(self, pool: Indices) -> Scorer:
         """Return a scorer for the subsets of ``pool``."""

@@ -1,18 +1,15 @@
 """What a proposal asks of a stand-in for the user's model."""
 
-from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..._types import Floats, Indices, Mask
-from ...search import Prices, Space, lead
+from ...search import Prices, Space
 
 #: In a ratio of gain to price, every feature costs this share of the mean price besides its own.
 #: Otherwise a free column of noise would come before everything.
 _HANDLING = 0.05
-#: Under rules, a ranking is followed this far, or to twice the number of supported bits.
-_REACH = 24
 
 
 class Ranking(NamedTuple):
@@ -36,11 +33,11 @@ class Scorer(Protocol):
 class StandIn(Protocol):
     """A quick model of some rows. It only proposes: no user sees its scores."""
 
-    def rank(self, prices: Prices | None, space: Space) -> Ranking:
-        """Rank the bits by their gain, or with ``prices`` by their gain for the price.
+    def rank(self, prices: Prices | None) -> Ranking:
+        """Rank the bits by their gain, or with ``prices`` by their gain for the price."""
 
-        It may heed the rules of ``space``, and need not.
-        """
+    def rank_again(self, ranking: Ranking, prices: Prices | None, space: Space) -> Ranking:
+        """Return a ranking in which no bit's gain depends on bits that ``space`` forbids."""
 
     def scorer(self, pool: Indices) -> Scorer:
         """Return a scorer for the subsets of ``pool``."""
@@ -51,23 +48,6 @@ class StandIn(Protocol):
         Where each of several proxies beats the columns that it stands for, a ranking and its swaps
         get stuck on the proxies. Beside all of those columns, a linear model has no use for them.
         """
-
-
-def reach(ranking: Ranking, space: Space) -> Space:
-    """Return the space up to a size that is worth the tests of its rules."""
-    size = max(2 * max(ranking.supported, default=_REACH), _REACH, space.min_weight)
-    return replace(space, max_weight=min(size, space.max_weight))
-
-
-def obeying(ranking: Ranking, space: Space) -> Ranking:
-    """Return a ranking that begins with the bits that can join under the rules."""
-    if not space.rules:
-        return ranking
-    taken = reach(ranking, replace(space, prices=None, max_price=np.inf)).fill(ranking.order)
-    places = ranking.order.argsort()[taken]
-    # A bit that a supported one needs comes before it.
-    counts = [int(np.flatnonzero(np.append(True, places < n))[-1]) for n in ranking.supported]
-    return Ranking(lead(ranking.order, taken), [max(count, 1) for count in counts])
 
 
 def columns_of(mask: Mask, bits: Indices) -> Indices:

@@ -1,7 +1,7 @@
 """A ridge fit of the target, which ranks by forward selection and scores subsets in closed form."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.special import chdtri
 
 from ..._types import Floats, Indices, Mask, Singles
 from ...search import Prices, Space, lead, mask_of, with_needs
-from ._protocol import Ranking, Scorer, columns_of, discounts, reach
+from ._protocol import Ranking, Scorer, columns_of, discounts
 
 #: Gives, for a set of bits, a factor on each bit's merit: less for a dear or a doubtful one.
 Discount = Callable[[Mask], Floats]
@@ -46,22 +46,21 @@ class Ridge:
         self._penalty = _PENALTY * max(len(order) / len(X), 1) ** 2
         self._order, self._trust, self._keeps_most = order, trust, keeps_most
 
-    def rank(self, prices: Prices | None, space: Space) -> Ranking:
+    def rank(self, prices: Prices | None) -> Ranking:
         """Rank by forward selection, or by elimination if it is the last to go that matter."""
-
-        def discount(mask: Mask) -> Floats:
-            return self._trust * discounts(prices, mask)
-
+        discount = partial(self._discount, prices)
         first, gains = self.forward(discount, Space(self._n_bits, 0, self._n_bits))
-        if rules := tuple(rule for rule in space.rules if rule.lasting):
-            # What a bit adds depends on those before it, so a forbidden one must not count.
-            space = replace(space, rules=rules, prices=None, max_price=np.inf)
-            first, gains = self.forward(
-                discount, reach(Ranking(first, self._supported(gains)), space)
-            )
-        elif self._keeps_most:
+        if self._keeps_most:
             first = self.backward(first, discount)
         return Ranking(lead(self._order, first), self._supported(gains))
+
+    def rank_again(self, ranking: Ranking, prices: Prices | None, space: Space) -> Ranking:
+        """Rank by forward selection within ``space``."""
+        first, gains = self.forward(partial(self._discount, prices), space)
+        return Ranking(lead(ranking.order, first), self._supported(gains))
+
+    def _discount(self, prices: Prices | None, mask: Mask) -> Floats:
+        return self._trust * discounts(prices, mask)
 
     def scorer(self, pool: Indices) -> Scorer:
         """Return a scorer for the subsets of ``pool``."""
