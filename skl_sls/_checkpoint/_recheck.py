@@ -22,13 +22,14 @@ class _Sample(NamedTuple):
     """Recorded scores, and the requests that they answer."""
 
     requests: list[Request]
+    #: By fold and metric. The first metric is the one that decides.
     scores: Floats
 
 
 def without_mended(evaluator: Evaluator, records: list[Record]) -> list[Record]:
     """Forget the failures if the first has gone, since their cause may have been mended."""
     sample = _failed_sample(records)
-    if sample is None or not np.isfinite(_rescore(evaluator, sample)).all():
+    if sample is None or not np.isfinite(_rescore(evaluator, sample)[:, 0]).all():
         return records
     kept = []
     for record in records:
@@ -44,16 +45,17 @@ def changed_score(evaluator: Evaluator, records: list[Record]) -> str | None:
     if not (samples := _scored_samples(records)):
         return None
     before = np.concatenate([sample.scores for sample in samples])
-    runs = []
+    sizes = np.abs(np.nan_to_num(before))
+    runs, rounding = [], _ROUNDING * np.maximum(sizes, np.median(sizes, axis=0))
     for _ in range(_N_RUNS):
         runs.append(np.concatenate([_rescore(evaluator, sample) for sample in samples]))
-        scored = np.ma.masked_invalid(runs)
-        chance = np.ma.filled(scored.ptp(axis=0), 0).max()
-        allowed = 2 * chance + _ROUNDING * np.maximum(np.abs(before), np.nanmedian(np.abs(before)))
-        differs = np.abs(runs[-1] - before) > allowed
+        chance = np.ma.filled(np.ma.masked_invalid(runs).ptp(axis=0), 0).max(axis=0)
+        # A further metric that varies, as a timing does, is no reason to give up the journal.
+        chance[1:][chance[1:] > 0] = np.inf
+        differs = np.abs(runs[-1] - before) > 2 * chance + rounding
         if not differs.any():
             return None
-    place = differs.argmax()
+    place = tuple(np.argwhere(differs)[0])
     now = f"scores {runs[-1][place]:.8g}" if np.isfinite(runs[-1][place]) else "fails"
     return f"a subset that scored {before[place]:.8g} on a fold now {now}"
 
@@ -63,7 +65,7 @@ def _rescore(evaluator: Evaluator, sample: _Sample) -> Floats:
     answers = list(evaluator.evaluate(sample.requests))
     failures = [failure for one in answers for failure in one.failures.values()]
     if failures:
-        return np.full(len(sample.scores), np.nan if failures[0].status == "timeout" else -np.inf)
+        return np.full(sample.scores.shape, np.nan if failures[0].status == "timeout" else -np.inf)
     return np.concatenate([_scores(results, 0) for results in answers])
 
 
@@ -114,5 +116,6 @@ def _sample(record: Record, flip: int, records: list[Record]) -> _Sample:
 
 
 def _scores(results: Results, flip: int) -> Floats:
+    first = results.scores[flip, :, None]
     further = results.details.further if results.details else None
-    return results.scores[flip] if further is None else np.append(results.scores[flip], further)
+    return first if further is None else np.column_stack([first, further[None]])

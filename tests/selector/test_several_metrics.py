@@ -1,6 +1,7 @@
 """Further metrics, training scores and scores by fold, against scikit-learn's own."""
 
 import pickle
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,7 @@ def test_the_first_metric_selects_as_it_would_alone(estimator):
 @pytest.mark.parametrize(("estimator", "train"), [(TREE, True), (GaussianNB(), False)])
 def test_further_scores_cost_no_fit(estimator, train, monkeypatch):
     calls, fit = [], type(estimator).fit
-    monkeypatch.setattr(type(estimator), "fit", lambda *a: calls.append(0) or fit(*a))
+    monkeypatch.setattr(type(estimator), "fit", lambda *a, **k: calls.append(0) or fit(*a, **k))
     selector(estimator, "f1").fit(X, y)
     alone = len(calls)
     selector(estimator, ["f1", "roc_auc"], return_train_score=train).fit(X, y)
@@ -182,6 +183,12 @@ def test_each_metric_is_pooled_if_it_would_be_alone_and_resumes(first, tmp_path)
     assert_frame_equal(clone(search).fit(few, labels).curve_, search.curve_, check_exact=True)
 
 
+def test_a_pooled_further_metric_is_never_taken_on_one_fold(recwarn):
+    search = selector(GaussianNB(), ["accuracy", "recall"], cv=LeaveOneOut())
+    assert search.fit(X[:14, :2], y[:14]).evaluator_ == "gaussian_nb"
+    assert not recwarn.list
+
+
 @pytest.mark.parametrize("estimator", [TREE, GaussianNB()])
 def test_a_resumed_fit_has_the_same_figures(estimator, tmp_path):
     path = tmp_path / "run.jsonl"
@@ -203,6 +210,28 @@ def test_a_journal_is_refused_if_the_metrics_change_order_or_meaning(tmp_path):
         search.set_params(scoring={"b": constant(1), "a": "f1"}).fit(X, y)
     with pytest.raises(ValueError, match="another scorer"):
         search.set_params(scoring={"a": "f1", "b": constant(2)}).fit(X, y)
+
+
+def test_a_journal_judges_each_metric_on_its_own_scale(tmp_path):
+    def fit(share, seconds):
+        scoring = {"a": lambda m, X, y: share * m.score(X, y), "latency": lambda *_: next(seconds)}
+        scoring |= dict.fromkeys(("revenue", "profit"), lambda *_: 1e9)
+        selector(TREE, scoring, checkpoint=tmp_path / "run", max_evals=1).fit(X, y)
+
+    fit(1, cycle([50, 60]))
+    fit(1, cycle([1, 1.1, 1.2, 1.3, 1.4, 1.5, 1.6]))  # A timing is never the same again.
+    with pytest.raises(ValueError, match="another scorer"):
+        fit(0.9, cycle([50, 60]))
+
+
+def test_a_mended_failure_is_scored_again_beside_a_metric_that_is_nan(tmp_path):
+    def fit(most):
+        scoring = {"a": lambda m, X, y: X.shape[1] if X.shape[1] <= most else np.nan}
+        search = selector(TREE, scoring | {"b": lambda *_: np.nan}, checkpoint=tmp_path)
+        return search.fit(X, y).all_features_score_
+
+    assert np.isnan(fit(3))
+    assert fit(4) == 4
 
 
 def test_a_further_scorer_that_fails_gives_nan_and_fails_no_subset():
@@ -233,6 +262,7 @@ def test_a_scorer_of_the_users_gets_the_frame_and_a_model_that_can_be_pickled():
         ({"scoring": ["f1", "recal"]}, "nearest match is 'recall'"),
         ({"scoring": {"a": "f1", 2: "recall"}}, "must be strings"),
         ({"scoring": {"a": "f1", "loss": "neg_log_loss"}}, "called 'loss'"),
+        ({"scoring": lambda *_: {"a": 1.0}}, "pass a dict from names to scorers"),
         ({"return_train_score": "yes"}, "return_train_score must be True or False"),
     ],
 )

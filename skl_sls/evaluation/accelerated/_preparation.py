@@ -85,6 +85,8 @@ class Preparation:
         """The further metrics that the predictions for the first one serve."""
         served = {}
         for name, problem in self._problem.further.items():
+            if problem.pooled:  # On one fold it would warn that it is undefined.
+                continue
             with suppress(Unsupported, ValueError, TypeError, AttributeError):
                 if self._scoring.serves(scoring := Scoring(problem, self._model, self._classes)):
                     served[name] = scoring

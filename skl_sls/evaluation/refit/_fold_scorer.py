@@ -1,7 +1,7 @@
 """The real estimator's score for one subset on one fold."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import wraps
@@ -12,14 +12,14 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 
-from ..._data import Cut, Cutter, clone, is_frame, plain_numbers, take_columns, take_rows
+from ..._data import Cut, Cutter, clone, is_frame, is_tame, plain_numbers, take_columns, take_rows
 from ..._process import no_warnings
 from ..._types import Floats, Indices, Mask, Params
 from .._offsets import OFFSETS, offset_key, with_offset
 from .._problem import Problem, offsets_of, query_numbers, query_sizes
 from .._protocol import FoldResult
 from ..metrics import TRAIN_SCORE, Truth, find_metric, is_stock_scorer
-from ._stock import ignores_labels, is_stock, unchecked_metric
+from ._stock import checks_only_columns, ignores_labels, is_stock, unchecked_metric
 
 _METHODS = ("predict", "predict_proba", "decision_function")
 
@@ -31,6 +31,8 @@ class _PreparedSubset(NamedTuple):
     cut: Cut
     #: As the model gets it.
     X: Any
+    #: Further arguments for its ``fit`` and ``predict``.
+    options: Params
 
 
 class _Trial(NamedTuple):
@@ -65,10 +67,11 @@ class FoldScorer:
         self._validated = False
         #: Where `run_task` keeps the preprocessing that subsets share.
         self.shared_steps: Any = None
-        # For a quick model, scikit-learn's checks of a frame would add 20 to 45% to a search, and
-        # those inside its metric 10 to 20%.
+        # For a quick model, scikit-learn's checks of a frame would add 20 to 45% to a search,
+        # those inside its metric 10 to 20%, and those of a small tree's input 60%.
         self._unchecked = unchecked_metric(problem)
         self._takes_arrays = not self._lists_columns and ignores_labels(problem)
+        self._is_tree = self._takes_arrays and checks_only_columns(problem)
         self._y = np.asarray(problem.y) if self._takes_arrays else problem.y
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -88,7 +91,7 @@ class FoldScorer:
         # Parameters that have passed scikit-learn's checks once would pass them every time.
         with config_context(skip_parameter_validation=self._validated or None):
             params = cut_params(subset.cut.params, train, subset.X.shape[0])
-            model.fit(*self._rows(subset, train), **params)
+            model.fit(*self._rows(subset, train), **params, **subset.options)
         self._validated = self._is_stock and not self._lists_columns
         trial = _Trial(subset, model, test, self._rows(subset, test), {})
         result = FoldResult(0.0 if outputs else self._score(problem, trial), 0.0)
@@ -117,9 +120,12 @@ class FoldScorer:
         if self._latest is None or self._latest.key != mask.tobytes():
             self._latest = None  # Never hold two subsets' columns.
             cut, X = self.prepare(mask)
+            options = {}
             if self._takes_arrays and mask.any() and (numbers := plain_numbers(X)) is not None:
                 X = numbers
-            self._latest = _PreparedSubset(mask.tobytes(), cut, X)
+                if self._is_tree and is_tame(X):
+                    X, options = X.astype(np.float32, copy=False), {"check_input": False}
+            self._latest = _PreparedSubset(mask.tobytes(), cut, X, options)
         return self._latest
 
     def _rows(self, subset: _PreparedSubset, rows: Indices) -> list[Any]:
@@ -158,7 +164,8 @@ class FoldScorer:
         """Return NaN in the special cases, which are the scorer's to decide."""
         assert self._unchecked and self._unchecked.by_subset  # noqa: PT018
         X, y = trial.data
-        predicted = trial.predictions["predict", True] = np.asarray(trial.model.predict(X))
+        predicted = np.asarray(trial.model.predict(X, **trial.subset.options))
+        trial.predictions["predict", True] = predicted
         if not self._unchecked.of_classes and predicted.dtype != np.float64:
             return np.nan
         weights = None if weights is None else np.asarray(weights)
@@ -244,7 +251,10 @@ def _outputs(model: Any, X: Any) -> dict[str, Any]:
 def _number(score: Any) -> float:
     value = score.item() if getattr(score, "size", None) == 1 else score
     if not isinstance(value, Real):
-        raise TypeError(f"scoring must return one number, got {score!r}.")
+        advice = ""
+        if isinstance(value, Mapping):
+            advice = " For several metrics, pass a dict from names to scorers."
+        raise TypeError(f"scoring must return one number, got {score!r}.{advice}")
     return float(value)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.tree import BaseDecisionTree
 
 from .._problem import Problem
 from ..metrics import METRICS, Metric, find_metric
@@ -47,6 +48,16 @@ def unchecked_metric(problem: Problem) -> Metric | None:
     # scikit-learn would add up narrower numbers in less precision.
     is_wide = np.asarray(problem.y).dtype in (np.float64, np.int64)
     return METRICS["r2"] if is_wide and found is METRICS["r2"].by_subset else None
+
+
+def checks_only_columns(problem: Problem) -> bool:
+    """Tell whether it is a tree whose ``check_input`` can find fault with nothing but ``X``."""
+    tree = problem.estimator
+    if not isinstance(tree, BaseDecisionTree) or sparse.issparse(problem.X):
+        return False
+    y = np.asarray(problem.y)
+    is_finite = y.dtype.kind in "fiu" and bool(np.isfinite(y).all())
+    return is_classifier(tree) or (is_finite and tree.criterion != "poisson")
 
 
 def _is_plain(problem: Problem) -> bool:

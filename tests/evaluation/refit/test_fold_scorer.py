@@ -119,6 +119,16 @@ def test_an_error_is_raised_on_every_fold(estimator, table, y, message):
             score(MASK, fold)
 
 
+def test_a_tree_does_not_check_finite_columns_on_every_fold(monkeypatch):
+    calls, fit = [], DecisionTreeClassifier.fit
+    monkeypatch.setattr(
+        DecisionTreeClassifier, "fit", lambda *a, **k: fit(*a, **k) and calls.append(k)
+    )
+    for table in (X, np.where(X == 0, np.nan, X)):
+        FoldScorer(make_problem(DecisionTreeClassifier(), table, LABELS))(MASK, 0)
+    assert calls == [{"check_input": False}, {}]
+
+
 def test_a_subclass_keeps_its_own_score():
     class Contrary(DecisionTreeClassifier):
         def score(self, X, y):
