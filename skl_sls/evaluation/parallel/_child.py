@@ -6,7 +6,8 @@ import pickle
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Thread, Timer
@@ -18,7 +19,7 @@ from ._parcel import Call, Parcel
 from ._remote import Reply
 
 # The path comes first, so that the child imports the same modules as its parent.
-_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve(%d)"
 #: How long after its timeout a child whose parent has died ends itself.
 _ORPHAN_SECONDS = 2.0
 
@@ -31,9 +32,15 @@ class Child(subprocess.Popen[bytes]):
     """Answers one call at a time. ``setup`` is a pickled initializer with its arguments."""
 
     def __init__(self, variables: dict[str, str], setup: bytes) -> None:
-        command = [sys.executable, "-c", _PROGRAM, *map(str, sys.path)]
-        pipe, environment = subprocess.PIPE, os.environ | variables
-        super().__init__(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
+        with _copy_of_stdout() as copies:
+            super().__init__(
+                [sys.executable, "-c", _PROGRAM % max([2, *copies]), *map(str, sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=copies,
+                env=os.environ | variables,
+                start_new_session=True,
+            )
         assert self.stdout
         self._setup = setup
         self._loaded: Path | None = None
@@ -90,19 +97,33 @@ class Child(subprocess.Popen[bytes]):
                 pipe.close()
 
 
+@contextmanager
+def _copy_of_stdout() -> Iterator[list[int]]:
+    """Give a descriptor for a child to print to. Without one, as on Windows, it uses stderr."""
+    copies = []
+    if os.name == "posix":
+        with suppress(OSError):
+            copies.append(os.dup(1))
+    try:
+        yield copies
+    finally:
+        for copy in copies:
+            os.close(copy)
+
+
 def _initialize(setup: bytes) -> None:
     initializer, arguments = pickle.loads(setup)
     if initializer is not None:
         initializer(*arguments)
 
 
-def serve() -> None:
-    """Be a child: answer calls until the parent hangs up."""
+def serve(output: int) -> None:
+    """Be a child that prints to ``output``: answer calls until the parent hangs up."""
     # On Windows the console's Ctrl-C reaches the children too, but it is the parent's to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # The estimator may print, so the pipes move out of its way.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    os.dup2(output, 1)
     with suppress(EOFError, BrokenPipeError), open(os.devnull, "r+") as nowhere:
         os.dup2(nowhere.fileno(), 0)
         os.write(replies.fileno(), b"\0")

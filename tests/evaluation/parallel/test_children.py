@@ -17,9 +17,9 @@ from skl_sls import SLS4CFFSelector
 X, y = load_iris(return_X_y=True)
 
 
-def history(scoring):
+def history(scoring, **options):
     """Score one subset on one fold, which takes a single worker."""
-    options = {"init": "uniform", "size_penalty": 0, "max_evals": 1, "random_state": 0}
+    options |= {"init": "uniform", "size_penalty": 0, "max_evals": 1, "random_state": 0}
     cv = [(range(0, 150, 2), range(1, 150, 2))]
     selector = SLS4CFFSelector(DummyClassifier(), scoring=scoring, cv=cv, n_jobs=2, **options)
     return selector.fit(X, y).history_
@@ -38,6 +38,13 @@ def test_a_later_fit_reuses_the_workers():
     history(lambda *_: 0)
     first = workers()
     assert (history(lambda *_: os.getpid() in first)["score"] == 1).all()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There a worker prints to stderr.")
+def test_what_a_worker_prints_goes_to_stdout(capfd):
+    # A time limit takes new workers, which inherit the captured streams.
+    history(lambda *_: print("from a worker") or 0, eval_timeout=600)
+    assert "from a worker" in capfd.readouterr().out
 
 
 def test_a_worker_that_is_killed_once_costs_no_subset(tmp_path):
