@@ -67,7 +67,8 @@ def decode_record(line: Line, n_bits: int) -> Record:
     if "folds" in line:
         return Record(request, _older_batch(line, failures))
     scores = _array(line["scores"], "<f8").reshape(len(flips), -1)
-    seconds = np.resize(_array(line["times"], "<f8"), scores.shape)
+    times = _array(line["times"], "<f8")
+    seconds = np.broadcast_to(times, scores.size).reshape(scores.shape)
     if request.fold is None:
         return Record(request, Results(scores, seconds, failures))
     result = FoldResult(scores.item(), seconds.item(), failures.get(0), **_details(line))

@@ -4,7 +4,6 @@ A fold's first answer stands. Whether a subset loses a race or runs out of time 
 answers, so a cache that is filled from a journal gives a fit the very results that it had.
 """
 
-from array import array
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Mask
+from .._types import Indices, Mask
 from ..search import Keys, SubsetIndex
 from ._problem import Problem
 from ._protocol import Answers, Evaluator, FoldResult, Request, Results, Wrapper
@@ -63,13 +62,12 @@ class CachedEvaluator(Wrapper):
         self._timeout, self._done = timeout, done
         self._pools = problem.pooled or bool(problem.pooled_further)
         self._races = inner.refits and not problem.pooled
-        self._index, self._n_records = SubsetIndex(n_bits), 0
+        self._index, self._n_rows, self._n_records = SubsetIndex(n_bits), 0, 0
         #: A row for each subset and a column for each fold, with room for more rows.
         self._scores, self._seconds = np.zeros((2, 0, len(self.folds)))
-        #: By row: the record that last added to it.
-        self._records = array("q")
-        #: By row: how many of its folds were read from a journal, and have not been used yet.
-        self._unused: dict[int, int] = {}
+        #: By row: the record that last added to it, and how many of its folds were read from a
+        #: journal and have not been used yet.
+        self._records, self._unused = np.zeros((2, 0), dtype=np.int32)
         #: By row and fold, what the arrays cannot hold.
         self._details: dict[tuple[int, int], FoldResult] = {}
         self._failures: dict[tuple[int, int], FoldResult] = {}
@@ -77,9 +75,7 @@ class CachedEvaluator(Wrapper):
     def load(self, record: Record) -> None:
         """Take in the results of an earlier run."""
         rows = self._add(record, self._keys(record.request, record.pool))
-        counts = np.isfinite(record.results.scores).sum(axis=1)
-        for row, count in zip(rows, counts.tolist(), strict=True):
-            self._unused[row] = self._unused.get(row, 0) + count
+        self._unused[rows] += np.isfinite(record.results.scores).sum(axis=1)
 
     def evaluate(self, requests: Sequence[Request]) -> Answers:
         pooled = self._pools and all(request.fold is not None for request in requests)
@@ -97,7 +93,8 @@ class CachedEvaluator(Wrapper):
 
     def _answer(self, run: _Run, answers: Answers, pool: str) -> Iterator[Results]:
         if run.known:
-            if self._done and (count := sum(self._unused.pop(row, 0) for row in run.rows)):
+            if self._done and (count := int(self._unused[run.rows].sum())):
+                self._unused[run.rows] = 0
                 self._done(run.request.mask, count)
             yield run.known
             return
@@ -135,7 +132,7 @@ class CachedEvaluator(Wrapper):
         if not self.refits:
             whole = np.isfinite(self._scores[rows]).all(axis=1).tolist()
         found = [
-            self._records[row] if row >= 0 and is_whole else self._replay(request, row)
+            self._records.item(row) if row >= 0 and is_whole else self._replay(request, row)
             for row, is_whole in zip(rows, whole, strict=True)
         ]
         start = 0
@@ -170,16 +167,15 @@ class CachedEvaluator(Wrapper):
             return Results.of_fold(results[0])
         return Results.of_subset(results, len(folds), failure)
 
-    def _add(self, record: Record, keys: Keys) -> list[int]:
+    def _add(self, record: Record, keys: Keys) -> Indices:
         """Keep the answers that are new, and return their subsets' rows."""
         request, (scores, seconds, failures, details), _ = record
         rows, folds = self._rows_for(keys), request.folds(len(self.folds))
         self._n_records += 1
-        for row, *answers in zip(rows, scores.tolist(), seconds.tolist(), strict=True):
-            for fold, score, time in zip(folds, *answers, strict=True):
-                if isnan(self._scores.item(row, fold)):
-                    self._scores[row, fold], self._seconds[row, fold] = score, time
-                    self._records[row] = self._n_records
+        flips, places = new = np.isnan(self._scores[rows, folds.start : folds.stop]).nonzero()
+        cells = rows[flips], folds.start + places
+        self._scores[cells], self._seconds[cells] = scores[new], seconds[new]
+        self._records[rows[flips]] = self._n_records
         for flip, failure in failures.items():
             if failure.status != "raced":
                 place = int(np.isnan(scores[flip]).argmax())
@@ -193,18 +189,20 @@ class CachedEvaluator(Wrapper):
         keys = self._index.keys(request.mask, request.flips)
         return keys ^ np.uint64(int(pool.split()[0], 16)) if pool else keys
 
-    def _rows_for(self, keys: Keys) -> list[int]:
+    def _rows_for(self, keys: Keys) -> Indices:
         """Return the keys' rows, after giving an empty one to each key that has none."""
-        rows, first = self._index.find(keys), len(self._records)
+        rows, first = self._index.find(keys), self._n_rows
         if (new := (rows < 0).nonzero()[0]).size:
-            self._records.extend([0] * len(new))
-            if len(self._records) > len(self._scores):
-                more = np.full((len(new) + first // 4 + 16, len(self.folds)), np.nan)
-                self._scores = np.concatenate([self._scores, more])
-                self._seconds = np.concatenate([self._seconds, more])
+            self._n_rows += len(new)
+            if self._n_rows > len(self._scores):
+                more = (0, len(new) + first // 4 + 16)
+                self._scores = np.pad(self._scores, (more, (0, 0)), constant_values=np.nan)
+                self._seconds = np.pad(self._seconds, (more, (0, 0)))
+                self._records = np.pad(self._records, more)
+                self._unused = np.pad(self._unused, more)
             self._index.add(keys[new], first)
-            rows[new] = range(first, len(self._records))
-        return rows.tolist()
+            rows[new] = np.arange(first, self._n_rows)
+        return rows
 
 
 def _pool_name(requests: Sequence[Request]) -> str:
