@@ -5,7 +5,7 @@ from ._constants import Padding, zero_row
 from ._cutter import Cut, Cutter
 from ._digest import digest_rows, row_hashes, same_rows, share_seen
 from ._feature_map import FeatureMap, feature_map_for, make_feature_map
-from ._flaws import DATES, GAPS, INFINITIES, NEGATIVES, TEXT, find_flaws, is_constant
+from ._flaws import DATES, INFINITIES, MISSING, NEGATIVES, TEXT, find_flaws, is_constant
 from ._layout import Layout, listed
 from ._lookup import ColumnFinder, picked_columns
 from ._origins import is_filled, origins
@@ -36,8 +36,8 @@ from ._trace import Branch, Routes, Tracer
 __all__ = [
     "BOOSTERS",
     "DATES",
-    "GAPS",
     "INFINITIES",
+    "MISSING",
     "NEGATIVES",
     "TEXT",
     "Branch",

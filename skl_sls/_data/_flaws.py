@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ._table import FLOAT32_MAX, column_kind, each_column, take_rows
 
-GAPS, INFINITIES, NEGATIVES = "missing values", "infinite or huge values", "negative values"
+MISSING, INFINITIES, NEGATIVES = "missing values", "infinite or huge values", "negative values"
 DATES, TEXT = "dates or times", "text or categories"
 
 
@@ -25,7 +25,7 @@ def find_flaws(X: Any) -> dict[str, list[int]]:
         if kind == "number":
             found = _flawed_numbers(column.to_numpy(dtype=float, na_value=np.nan))
         else:
-            found = {GAPS: column.isna(), DATES if kind == "time" else TEXT: True}
+            found = {MISSING: column.isna(), DATES if kind == "time" else TEXT: True}
         for flaw in (flaw for flaw, at in found.items() if np.any(at)):
             flaws[flaw].append(position)
     return dict(flaws)
@@ -33,7 +33,7 @@ def find_flaws(X: Any) -> dict[str, list[int]]:
 
 def _flawed_numbers(values: Any) -> dict[str, Any]:
     return {
-        GAPS: np.isnan(values),
+        MISSING: np.isnan(values),
         INFINITIES: np.abs(values.astype(float)) > FLOAT32_MAX,
         NEGATIVES: values < 0,
     }

@@ -73,10 +73,10 @@ def find_row(history: History, bits: Mask) -> int:
 
 def _best_rows(history: History, chosen: int) -> Indices:
     # No sort of all rows, as there may be millions. A row without a score has NaN there.
-    weights, scores = (np.ascontiguousarray(history.rows[name]) for name in ("weight", "score"))
-    tops = np.full(weights.max(initial=0) + 1, -np.inf)
-    np.fmax.at(tops, weights, scores)
-    rows = np.flatnonzero(scores == tops[weights])
+    sizes, scores = (np.ascontiguousarray(history.rows[name]) for name in ("weight", "score"))
+    tops = np.full(sizes.max(initial=0) + 1, -np.inf)
+    np.fmax.at(tops, sizes, scores)
+    rows = np.flatnonzero(scores == tops[sizes])
     if chosen in rows:
         rows = np.append(chosen, rows)
-    return rows[np.unique(weights[rows], return_index=True)[1]]
+    return rows[np.unique(sizes[rows], return_index=True)[1]]

@@ -82,7 +82,7 @@ def _results(args: argparse.Namespace, load: Loader) -> Iterator[CostProfile | s
             yield f"{source}: {error}"
             continue
         regression = y.dtype.kind in "iuf"
-        # Codes for categories and medians for gaps let any estimator be timed on any table.
+        # Codes for categories and medians for missing values let any estimator be timed.
         X, y = as_numeric(X), y if regression else pd.factorize(y)[0]
         for key in args.estimator or ESTIMATORS:
             make = ESTIMATORS[key][regression] if key in ESTIMATORS else resolve_name(key)

@@ -27,7 +27,7 @@ from ._readable import (
     read_columns,
 )
 from .accelerated import accelerate, find_family, supported_family
-from .columnwise import final_step, model_input, model_target
+from .columnwise import model_input, model_target
 from .metrics import TRAIN_SCORE, first_name, metric_name
 from .parallel import CRASHED
 from .refit import FoldScorer, cut_params, is_stock, parts, unwrapped
@@ -54,7 +54,6 @@ __all__ = [
     "check_table",
     "cut_params",
     "explain_failure",
-    "final_step",
     "find_family",
     "first_name",
     "given_folds",

@@ -13,8 +13,8 @@ from sklearn.utils import get_tags
 
 from .._data import (
     DATES,
-    GAPS,
     INFINITIES,
+    MISSING,
     NEGATIVES,
     TEXT,
     ColumnFinder,
@@ -37,7 +37,7 @@ from .refit import parts
 
 #: How errors speak of each flaw. A Pipeline may well deal with the flaws that its error does not.
 _WORDS = {
-    GAPS: r"\bnans?\b|missing val|\bnull|NAType|NoneType|\bNA\b",
+    MISSING: r"\bnans?\b|missing val|\bnull|NAType|NoneType|\bNA\b",
     INFINITIES: r"\binf(s|inity|inite)?\b|too large|finite",
     NEGATIVES: r"negative",
     DATES: r"date|time(stamp|delta)|period|dtype",

@@ -26,7 +26,6 @@ from skl_sls.evaluation import (
     Request,
     Unsupported,
     accelerate,
-    final_step,
     make_problem,
     model_input,
     model_target,
@@ -34,6 +33,7 @@ from skl_sls.evaluation import (
     seeded_estimator,
     supported_family,
 )
+from skl_sls.evaluation.columnwise import final_step
 from skl_sls.search import NO_FLIP, flipped
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from scipy import sparse
 
-from skl_sls._data import GAPS, find_flaws, row_hashes
+from skl_sls._data import MISSING, find_flaws, row_hashes
 from skl_sls._data._table import as_numeric, as_table
 
 DAYS = [dt.date(2020, 3, 1), None, dt.date(2019, 1, 1), dt.date(2021, 1, 1)]
@@ -88,6 +88,6 @@ def test_any_cells_give_numbers_that_a_tree_can_read(cells):
 @pytest.mark.parametrize("cells", [["a", None, "b", "b"], [3, None, 7, 7]])
 def test_nulls_in_an_arrow_dictionary_column_stay_missing(cells):
     coded, plain = pa.table({"c": pa.array(cells).dictionary_encode()}), pa.table({"c": cells})
-    assert find_flaws(coded)[GAPS] == [0]
+    assert find_flaws(coded)[MISSING] == [0]
     np.testing.assert_array_equal(as_numeric(coded), as_numeric(plain))
     np.testing.assert_array_equal(*(row_hashes(X, np.ones(1, dtype=bool)) for X in (coded, plain)))

@@ -75,7 +75,7 @@ def fit_steps(
         state = yield from _record(state, given, fit)
         yield state  # If the check disagrees, the next search must know why this one ended.
         yield (state := _confirm(state, fit))
-        yield (state := _score_own_size(state, explorer, fit))
+        yield (state := _score_own_size(state, explorer))
     if job.problem is not full:
         yield _on_all_rows(state, full, fit)
 
@@ -166,7 +166,7 @@ def _confirm(state: State, fit: _Fit) -> State:
     return replace(state, confirmed=row)
 
 
-def _score_own_size(state: State, explorer: Explorer, fit: _Fit) -> State:
+def _score_own_size(state: State, explorer: Explorer) -> State:
     """Give a result that the estimator's own walk found a point on the curve, if it has none."""
     if not state.chosen or state.row == 0 or state.reason in ("callback", "max_time"):
         return state

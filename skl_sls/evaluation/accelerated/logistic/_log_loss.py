@@ -10,7 +10,6 @@ from ..numerics import dot, exp
 
 # The C library's log takes one value at a time. The one below vectorises.
 _LOG_2 = float(np.log(2))
-_LOG_2_HIGH, _LOG_2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 _ATANH_SERIES = tuple(1 / k for k in range(21, 0, -2))
 #: Products of smaller probabilities would be subnormal, which is slow.
 _LEAST_EXPONENT = -200.0
