@@ -46,7 +46,8 @@ def describe_data(value: Any) -> str:
     if _is_table(value):
         return describe(value)
     text = describe(value)
-    return f"{type(value).__name__} #{digest([text])}" + f" {CODE}" * (CODE in text)
+    hashed = f"{type(value).__name__} #{digest([text])}"
+    return f"{hashed} {CODE}" if CODE in text else hashed
 
 
 def changed_parameters(estimator: Any, ignored: Collection[str]) -> dict[str, Any]:

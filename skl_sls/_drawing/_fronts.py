@@ -107,7 +107,7 @@ def _step_name(before: tuple[str, ...], after: tuple[str, ...]) -> str:
     dropped = [short_name(name) for name in before if name not in new]
     shown = added[: _MAX_NAMES if len("".join(added[:_MAX_NAMES])) < 32 else 1]
     more = f" and {len(added) - len(shown):,} more" if len(added) > len(shown) else ""
-    words = [f"+ {', '.join(shown)}{more}"] * bool(added)
+    words = [f"+ {', '.join(shown)}{more}"] if added else []
     if dropped:
         fits = len(dropped) == 1 and len("".join(words) + dropped[0]) < 36
         words.append(f"drops {dropped[0] if fits else len(dropped)}")

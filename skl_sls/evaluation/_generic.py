@@ -21,39 +21,39 @@ class _PendingSubset:
     def __init__(self, task: Task) -> None:
         #: All of the subset's folds as one task.
         self.task, self.n_folds = task, len(task.folds)
-        self.racing_threshold, self.timeout = task.racing_threshold, task.timeout
         self.n_sent = 0
         #: The first folds, as far as they count.
-        self.outcomes: list[FoldResult] = []
+        self.results: list[FoldResult] = []
         self.failure: Failure | None = None
         self._early: dict[int, FoldResult] = {}
 
     @property
     def done(self) -> bool:
-        return self.failure is not None or len(self.outcomes) == self.n_folds
+        return self.failure is not None or len(self.results) == self.n_folds
 
     @property
     def risk(self) -> int:
         """How many running folds could still make the next one needless by losing the race."""
-        if self.racing_threshold is None:
+        if (threshold := self.task.racing_threshold) is None:
             return 0
-        return int(np.isfinite(self.racing_threshold[len(self.outcomes) : self.n_sent]).sum())
+        return int(np.isfinite(threshold[len(self.results) : self.n_sent]).sum())
 
     def next_task(self, *, whole: bool) -> Task:
-        timeout = self.timeout
+        timeout = self.task.timeout
         if timeout is not None:
-            timeout -= sum(outcome.seconds for outcome in self.outcomes)
+            timeout -= sum(result.seconds for result in self.results)
         first = self.n_sent
         self.n_sent = self.n_folds if whole and not first else first + 1
-        racing_threshold = self.racing_threshold if self.n_sent - first == self.n_folds else None
+        threshold = self.task.racing_threshold if self.n_sent - first == self.n_folds else None
         folds = self.task.folds[first : self.n_sent]
-        return self.task._replace(folds=folds, racing_threshold=racing_threshold, timeout=timeout)
+        return self.task._replace(folds=folds, racing_threshold=threshold, timeout=timeout)
 
-    def receive(self, task: Task, outcomes: list[FoldResult]) -> None:
-        self._early.update(enumerate(outcomes, task.folds.start - self.task.folds.start))
-        while not self.done and len(self.outcomes) in self._early:
-            self.outcomes.append(self._early.pop(len(self.outcomes)))
-            self.failure = verdict(self.outcomes, self.n_folds, self.racing_threshold, self.timeout)
+    def receive(self, task: Task, results: list[FoldResult]) -> None:
+        self._early.update(enumerate(results, task.folds.start - self.task.folds.start))
+        limits = self.task.racing_threshold, self.task.timeout
+        while not self.done and len(self.results) in self._early:
+            self.results.append(self._early.pop(len(self.results)))
+            self.failure = verdict(self.results, self.n_folds, *limits)
 
 
 class GenericEvaluator(Evaluator):
@@ -97,12 +97,12 @@ class GenericEvaluator(Evaluator):
         )
         for subset in self._run(tasks, n_tasks, sum(fits) // max(n_tasks, 1)):
             if subset.task.details:
-                (result,) = subset.outcomes
+                (result,) = subset.results
                 if subset.failure:
                     result = FoldResult(np.nan, result.seconds, subset.failure, result.error)
                 yield Results.of_fold(self._by_part(result, subset.task.folds[0]))
             else:
-                yield Results.of_subset(subset.outcomes, subset.n_folds, subset.failure)
+                yield Results.of_subset(subset.results, subset.n_folds, subset.failure)
 
     def _task(self, request: Request, flip: int, shared: Mask | None) -> Task:
         return Task(
@@ -135,7 +135,7 @@ class GenericEvaluator(Evaluator):
             else:
                 subset = next(waiting)
                 self._run_here(subset)
-            self.first_error = self.first_error or subset.outcomes[-1].error
+            self.first_error = self.first_error or subset.results[-1].error
             yield subset
 
     def _run_here(self, subset: _PendingSubset) -> None:
@@ -144,9 +144,9 @@ class GenericEvaluator(Evaluator):
                 self._run_in_workers(deque([subset]), 1)
             else:
                 task = subset.next_task(whole=False)
-                outcomes = run_task(self._score, task)
-                self._workers.note(outcomes)
-                subset.receive(task, outcomes)
+                results = run_task(self._score, task)
+                self._workers.note(results)
+                subset.receive(task, results)
 
     def _run_in_workers(self, begun: deque[_PendingSubset], n_left: int) -> None:
         """Keep the workers busy until the first of the ``begun`` subsets is done."""
@@ -162,5 +162,5 @@ class GenericEvaluator(Evaluator):
                 if subset.risk and not workers.n_idle:
                     break
                 workers.submit(subset, subset.next_task(whole=whole))
-            for subset, task, outcomes in workers.collect():
-                subset.receive(task, outcomes)
+            for subset, task, results in workers.collect():
+                subset.receive(task, results)

@@ -16,7 +16,7 @@ from ._parts import PartSums
 from ._problem import Problem
 from ._protocol import Answers, Evaluator, FoldResult, Request, Results, Wrapper
 from .metrics import find_metric, is_stock_scorer, own_scorer
-from .refit import cut_params, unscored
+from .refit import cut_params, unscored, verdict
 
 
 class PooledEvaluator(Wrapper):
@@ -32,7 +32,7 @@ class PooledEvaluator(Wrapper):
         self, inner: Evaluator, problem: Problem, features: FeatureMap, timeout: float | None
     ) -> None:
         super().__init__(inner)
-        self._problem, self._features, self._timeout = problem, features, timeout or np.inf
+        self._problem, self._features, self._timeout = problem, features, timeout
         self._by_part = PartSums(problem)
         #: Until the deciding scorer turns out to need more of a model than its predictions.
         self._pools = problem.pooled
@@ -52,7 +52,7 @@ class PooledEvaluator(Wrapper):
                 yield from self._neighbours(request)
                 continue
             if number not in pending:
-                pending[number] = self._round(rounds[number], np.inf)
+                pending[number] = self._round(rounds[number])
             yield Results.of_fold(self._by_part(pending[number].pop(0), request.fold))
 
     def _neighbours(self, request: Request) -> Answers:
@@ -67,20 +67,18 @@ class PooledEvaluator(Wrapper):
                 folds = [folds[0]._replace(seconds=sum(fold.seconds for fold in folds))]
             yield Results.of_subset(folds, n_folds, failure)
 
-    def _round(self, requests: list[Request], limit: float) -> list[FoldResult]:
+    def _round(self, requests: list[Request], limit: float | None = None) -> list[FoldResult]:
         """Return a result for each request. If the deciding metric is pooled, all fail together."""
         if not self._problem.pooled:
             own = list(self.inner.score_each(requests))
             self.first_error = self.inner.first_error
             return self._scored(requests, own) if all(one.outputs for one in own) else own
-        results, seconds, failure = [], 0.0, None
+        results, failure = [], None
         asked = [request._replace(outputs=self._pools) for request in requests]
         with closing(self.inner.score_each(asked)) as answers:
             for result in answers:
                 results.append(result)
-                seconds += result.seconds
-                late = Failure("timeout", "It ran for longer than eval_timeout.")
-                if failure := result.failure or (late if seconds >= limit else None):
+                if failure := verdict(results, len(requests), None, limit):
                     break
         error = results[-1].error
         if failure is None:
@@ -92,6 +90,7 @@ class PooledEvaluator(Wrapper):
                     return self._round(requests, limit)
                 error, failure = raised, Failure("failed", f"{type(raised).__name__}: {raised}")
         self.first_error = self.first_error or error
+        seconds = sum(result.seconds for result in results)
         return [FoldResult(np.nan, seconds / len(requests), failure, error)] * len(requests)
 
     def _scored(self, requests: list[Request], results: list[FoldResult]) -> list[FoldResult]:

@@ -137,8 +137,8 @@ from sklearn.tree import DecisionTreeClassifier
 from skl_sls import SLS4CFFSelector
 
 original, calls = DecisionTreeClassifier.fit, iter(range(9, -1, -1))
-def dying(*arguments):
-    return original(*arguments) if next(calls) else os.kill(os.getpid(), signal.SIGKILL)
+def dying(*data, **params):
+    return original(*data, **params) if next(calls) else os.kill(os.getpid(), signal.SIGKILL)
 DecisionTreeClassifier.fit = dying
 SLS4CFFSelector(DecisionTreeClassifier(max_features=1), cv=2, max_evals=30, random_state=0,
                 checkpoint={str(path)!r}, **{STEPS}).fit(*load_wine(return_X_y=True))

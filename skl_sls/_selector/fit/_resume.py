@@ -18,15 +18,8 @@ from ...evaluation import Problem, seeded_estimator
 
 #: The budget and how to run. Every other parameter is part of the problem.
 _FREE_TO_CHANGE = (
-    *(
-        "max_evals",
-        "max_time",
-        "patience",
-        "target_score",
-        "tolerance",
-        "feature_prices",
-        "max_price",
-    ),
+    *("max_evals", "max_time", "patience", "target_score"),
+    *("tolerance", "feature_prices", "max_price"),
     *("accelerate", "n_jobs", "eval_timeout", "checkpoint", "callback", "verbose", "random_state"),
 )
 

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pandas.api.types import is_list_like
@@ -25,25 +25,16 @@ _MAX_REASONS = 3
 _MAX_REASON_LENGTH = 300
 
 
-class Outcome(NamedTuple):
-    """The last state of a fit, and what cut it short."""
-
-    state: State
-    error: BaseException | None = None
-
-
-def run(selector: Any, job: Job, budget: Budget) -> Outcome:
-    """Return the outcome, or raise if there is nothing to select. ``selector`` is only read."""
+def run(selector: Any, job: Job, budget: Budget) -> tuple[State, BaseException | None]:
+    """Return the last state and what cut the fit short, or raise if there is nothing to select."""
     given = _given_start(job)
     display = ProgressBar(budget.elapsed, budget.max_time) if selector.verbose else Display()
     state = None
     try:
         with display, warnings_once(), open_journal(selector, job.problem) as journal:
             problem, seed = as_first_run(journal, selector.estimator, job.problem, job.seed)
-            job, measure = (
-                replace(job, problem=problem, seed=seed),
-                selector.cost_model == "measure",
-            )
+            job = replace(job, problem=problem, seed=seed)
+            measure = selector.cost_model == "measure"
             for accelerate in (selector.accelerate, False):
                 how = accelerate, selector.n_jobs, selector.eval_timeout
                 evaluators = Evaluators(job, journal, display, *how)
@@ -63,9 +54,9 @@ def run(selector: Any, job: Job, budget: Budget) -> Outcome:
         if state is None or isinstance(error, NoSelection):
             raise
         reason = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"
-        return Outcome(replace(state, reason=reason), error)
+        return replace(state, reason=reason), error
     assert state
-    return Outcome(state)
+    return state, None
 
 
 def summary(state: State, found: Findings) -> str:

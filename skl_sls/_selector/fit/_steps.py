@@ -85,7 +85,8 @@ def _score_all_features(job: Job, fit: _Fit) -> Curve:
     problem, space, display = job.problem, job.space, fit.evaluators.display
     shares = np.array([job.share(size) for size in range(space.n_bits + 1)])
     display.begin("scoring all features", fit_work(job.preset, shares, problem.X.shape[0]))
-    display.advance(PREPARATION * (not fit.main.refits))
+    if not fit.main.refits:
+        display.advance(PREPARATION)
     masks = [np.ones(space.n_bits, dtype=bool)] * len(problem.folds)
     results: list[FoldResult] = []
     for result in strategy.each_fold(fit.main, masks):

@@ -232,7 +232,7 @@ class AcceleratedEvaluator(Evaluator):
     def _share_out(self, n_flips: int, n_threads: int, divisible: bool) -> list[tuple[int, slice]]:
         """Return whole folds while there is one for every thread, then the others in parts."""
         n_folds = len(self._folds)
-        n_whole = n_folds - n_folds % n_threads * divisible
+        n_whole = n_folds - n_folds % n_threads if divisible else n_folds
         width = -(-n_flips // (n_threads * self._stride)) * self._stride
         return [(fold, slice(None)) for fold in range(n_whole)] + [
             (fold, slice(first, first + width))

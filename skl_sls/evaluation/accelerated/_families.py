@@ -14,8 +14,6 @@ class Entry(NamedTuple):
     name: str
     #: Whether a subset still takes a solver's run, so that the default search must be sparing.
     costly: bool = False
-    #: Whether a few discrete columns give so many ties that the subset must be refitted.
-    ties: bool = False
 
     def load(self) -> type[Family]:
         """Import the family."""
@@ -37,8 +35,8 @@ FAMILIES = {
     "sklearn.discriminant_analysis.LinearDiscriminantAnalysis": Entry(
         ".least_squares", "LDAFamily"
     ),
-    "sklearn.neighbors.KNeighborsClassifier": Entry(".neighbors", "NeighborsFamily", ties=True),
-    "sklearn.neighbors.KNeighborsRegressor": Entry(".neighbors", "NeighborsFamily", ties=True),
+    "sklearn.neighbors.KNeighborsClassifier": Entry(".neighbors", "NeighborsFamily"),
+    "sklearn.neighbors.KNeighborsRegressor": Entry(".neighbors", "NeighborsFamily"),
     "sklearn.svm.SVC": Entry(".svm", "SVMFamily", costly=True),
     "sklearn.svm.SVR": Entry(".svm", "SVMFamily", costly=True),
 }

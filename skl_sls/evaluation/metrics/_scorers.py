@@ -112,6 +112,6 @@ def metric_name(estimator: Any, scoring: Any) -> str:
     if not isinstance(scoring, str):
         scorer = own_scorer(estimator) if scoring is None else scoring
         name = getattr(getattr(scorer, "_score_func", scorer), "__name__", "<none>")
-        negated = getattr(scorer, "_sign", 1) < 0
-        scoring = unnamed if "<" in name else "neg_" * negated + name.removesuffix("_score")
+        prefix = "neg_" if getattr(scorer, "_sign", 1) < 0 else ""
+        scoring = unnamed if "<" in name else prefix + name.removesuffix("_score")
     return " ".join(_WORDS.get(word, word) for word in scoring.split("_") if word) or "score"

@@ -21,17 +21,17 @@ _THREAD_ALIASES = ("num_threads", "num_thread", "nthread", "nthreads")
 
 
 class Reply(NamedTuple):
-    """A task's outcomes, and the warnings that the worker held back."""
+    """A task's results, and the warnings that the worker held back."""
 
-    outcomes: list[FoldResult]
+    results: list[FoldResult]
     warnings: tuple[Held, ...] = ()
 
     def delivered(self) -> list[FoldResult]:
-        """Issue the warnings in this process, and return the outcomes."""
+        """Issue the warnings in this process, and return the results."""
         for text, category, filename, line in self.warnings:
             # The worker has applied the filters already.
             warnings.showwarning(category(text), category, filename, line)
-        return self.outcomes
+        return self.results
 
 
 class Workload:
@@ -50,9 +50,9 @@ class Workload:
         """Run a task in another process."""
         with held_warnings() as held:
             warnings.filters[:] = self._filters  # type: ignore[index]
-            outcomes = self.in_thread(task).outcomes
+            results = self.in_thread(task).results
         seen = ((text, _plain(category), file, line) for text, category, file, line in held)
-        return Reply([_portable(outcome) for outcome in outcomes], tuple(dict.fromkeys(seen)))
+        return Reply([_portable(result) for result in results], tuple(dict.fromkeys(seen)))
 
     def _scorer(self, n_threads: int) -> FoldScorer:
         latest = self._latest
@@ -103,14 +103,14 @@ def _takes_text(category: type) -> bool:
         return False
 
 
-def _portable(outcome: FoldResult) -> FoldResult:
-    if outcome.error is None or outcome.failure is None:
-        return outcome
+def _portable(result: FoldResult) -> FoldResult:
+    if result.error is None or result.failure is None:
+        return result
     try:
         # An exception that cannot be rebuilt would break the whole pool on arrival.
-        error = pickle.loads(cloudpickle.dumps(outcome.error))
+        error = pickle.loads(cloudpickle.dumps(result.error))
     except Exception:
-        error = RuntimeError(outcome.failure.reason)
-    trace = "".join(traceback.format_tb(outcome.error.__traceback__))
+        error = RuntimeError(result.failure.reason)
+    trace = "".join(traceback.format_tb(result.error.__traceback__))
     error.add_note(f"Raised in a worker process:\n{trace}")
-    return outcome._replace(error=error)
+    return result._replace(error=error)

@@ -77,10 +77,10 @@ class Workers:
         """Return the estimator's share of the cores, when only so many tasks can run at once."""
         return 1 if self._on_dask else max(1, self._n_cores // max(1, min(self._size, n_tasks)))
 
-    def note(self, outcomes: list[FoldResult]) -> None:
+    def note(self, results: list[FoldResult]) -> None:
         """Learn how long folds take."""
-        self._seconds += sum(outcome.seconds for outcome in outcomes)
-        self._n_timed += len(outcomes)
+        self._seconds += sum(result.seconds for result in results)
+        self._n_timed += len(results)
 
     def submit(self, owner: Any, task: Task) -> None:
         """Start a task, which `collect` will return with its ``owner``."""
@@ -93,8 +93,8 @@ class Workers:
             self._isolate()
             return []
         finished = [(*self._running.pop(future), future.result().delivered()) for future in done]
-        for *_, outcomes in finished:
-            self.note(outcomes)
+        for *_, results in finished:
+            self.note(results)
         return finished
 
     def close(self) -> None:

@@ -34,27 +34,27 @@ class Task(NamedTuple):
 
 def run_task(score: FoldScorer, task: Task) -> list[FoldResult]:
     """Score the folds in turn, until one of them settles the subset's fate."""
-    outcomes: list[FoldResult] = []
+    results: list[FoldResult] = []
     for fold in task.folds:
-        outcomes.append(_run_fold(score, task, fold))
-        if verdict(outcomes, len(task.folds), task.racing_threshold):
+        results.append(_run_fold(score, task, fold))
+        if verdict(results, len(task.folds), task.racing_threshold):
             break
-    return outcomes
+    return results
 
 
 def verdict(
-    outcomes: Sequence[FoldResult],
+    results: Sequence[FoldResult],
     n_folds: int,
     racing_threshold: Floats | None,
     timeout: float | None = None,
 ) -> Failure | None:
     """Return why a subset ends at the last of these, its first folds, if it does."""
-    if timeout is not None and sum(outcome.seconds for outcome in outcomes) >= timeout:
+    if timeout is not None and sum(result.seconds for result in results) >= timeout:
         return Failure("timeout", "It ran for longer than eval_timeout.")
-    if outcomes[-1].failure:
-        return outcomes[-1].failure
-    if racing_threshold is not None and len(outcomes) < n_folds:
-        behind = sum(outcome.score for outcome in outcomes) < racing_threshold[len(outcomes) - 1]
+    if results[-1].failure:
+        return results[-1].failure
+    if racing_threshold is not None and len(results) < n_folds:
+        behind = sum(result.score for result in results) < racing_threshold[len(results) - 1]
         return RACED if behind else None
     return None
 
