@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+from joblib.parallel import get_active_backend
 
 from .._checks import is_word
 from .._types import Floats, Indices, Mask
@@ -175,7 +176,10 @@ class Proposer:
         # The kernels free the GIL. A backend that the user has chosen, such as Dask, comes first.
         # But rules hold the whole table, which is not worth sending.
         where = {"require": "sharedmem"} if self._job.space.rules else {"prefer": "threads"}
-        run = joblib.Parallel(n_jobs if len(new) > 1 else 1, return_as="generator", **where)
+        # Each result is journalled as it arrives, if the backend can hand them over one by one.
+        streams = getattr(get_active_backend(**where)[0], "supports_return_generator", False)
+        return_as = "generator" if streams else "list"
+        run = joblib.Parallel(n_jobs if len(new) > 1 else 1, return_as=return_as, **where)
         for number, value in zip(new, run(joblib.delayed(task(n))() for n in new), strict=True):
             found[number] = value
             if not isinstance(value, _CutShort):  # A run with more time must walk on.

@@ -174,7 +174,7 @@ def test_a_folds_proposal_ignores_the_targets_of_its_test_rows(X):
 def test_workers_and_a_resume_from_any_point_change_nothing(X, tmp_path):
     y, path = X["a"] + X["b"] + X["c"], tmp_path / "run"
     expected = fit(TREE, X, y, max_features=2, checkpoint=path)
-    for backend in "threading", "loky":
+    for backend in "threading", "loky", "multiprocessing":
         with parallel_config(backend=backend):
             assert fit(TREE, X, y, max_features=2, n_jobs=2).curve_.equals(expected.curve_)
     whole = path.read_bytes()
