@@ -1,6 +1,7 @@
 """Which subsets to score for the evidence, and what their scores say of each feature."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -77,8 +78,10 @@ def gather(scores: Scores, bits: Mask, plan: Plan, *, refits: bool) -> None:
         scores.by_row([bit] for bit in sorted(found, key=lambda bit: -found[bit])[:_CLOSER_LOOK])
 
 
-def figures(scores: Scores, bits: Mask, alike: Likeness) -> Figures:
-    """Return what the scores so far say."""
+def figures(
+    scores: Scores, bits: Mask, alike: Likeness, allows: Callable[[int, int], bool]
+) -> Figures:
+    """Return what the scores so far say. ``allows`` tells whether a swap obeys the rules."""
     base = scores.get()
     assert base
     change, error, swap_loss = np.full((3, len(bits)), np.nan)
@@ -93,7 +96,8 @@ def figures(scores: Scores, bits: Mask, alike: Likeness) -> Figures:
                 swaps[partner] = scores.get(out) if bits[other] else scores.get(out, other)
         if swaps:
             # A feature that was left out is covered by what is most like it.
-            substitute[bit] = best = _best(swaps) if bits[bit] else next(iter(swaps))
+            best = _best_allowed(bit, swaps, allows) if bits[bit] else next(iter(swaps))
+            substitute[bit] = best
             swap_loss[bit] = base.score - swap.score if (swap := swaps[best]) else np.nan
     loss, gain = np.where(bits, 0 - change, np.nan), np.where(bits, np.nan, change)
     return Figures(loss, gain, error, substitute, swap_loss)
@@ -109,6 +113,18 @@ def _makes_up_for(scores: Scores, bits: Mask, out: int, other: int) -> bool:
     if bits[other]:
         return -extra.score > CLEAR * scores.error(extra)
     return both.score > dropped.score and extra.score > CLEAR * scores.error(extra)
+
+
+def _best_allowed(
+    out: int, swaps: dict[int, Estimate | None], allows: Callable[[int, int], bool]
+) -> int:
+    """Return the best swap that obeys the rules, or the best of all if none does."""
+    left = dict(swaps)
+    while left:
+        if allows(out, best := _best(left)):
+            return best
+        del left[best]
+    return _best(swaps)
 
 
 def _best(swaps: dict[int, Estimate | None]) -> int:

@@ -39,10 +39,14 @@ from ..evaluation import (
     padded_columns,
 )
 from ..strategy import score_folds
+from ._coefficients import coefficients, linear_model
+from ._comparison import all_columns, by_fold, by_metric
 from ._evidence import Figures, figures, gather, make_plan
 from ._explanation import Explanation
 from ._likeness import likeness
+from ._overlap import Overlap
 from ._overview import overview
+from ._rules import RuleCheck
 from ._scores import Scores, error_of
 
 #: Swaps and additions get this share of the time of a drop-one loop.
@@ -70,6 +74,9 @@ def explain(
     first metric, ``accelerate``, ``n_jobs`` and ``eval_timeout`` hold. Ctrl-C returns the figures
     so far.
 
+    For a validator, it also tests the selector's ``constraints`` on these rows, cross-validates all
+    columns, and fits the model once to all the rows for its coefficients.
+
     Parameters
     ----------
     selector : SLS4CFFSelector
@@ -84,9 +91,10 @@ def explain(
         By default the selector's. To train on the search's rows and test on new ones, pass both
         in ``X``, and ``cv=[(old_positions, new_positions)]``.
     max_evals : int, "auto" or None, default="auto"
-        How many swaps and additions are scored, the likeliest first. ``"auto"`` keeps the whole
-        call within twice the time of a plain drop-one loop; the fastest accelerated models get
-        every addition. None sets no limit.
+        How many swaps and additions are scored, the likeliest first. ``"auto"`` keeps the
+        scoring within twice the time of a plain drop-one loop; the fastest accelerated models get
+        every addition. None sets no limit, nor any on the changes that are tested against
+        ``constraints``.
     verbose : int, optional
         1 shows a progress bar and 0 none. By default one appears after two seconds.
 
@@ -113,7 +121,8 @@ def explain(
     X = as_table(X)
     selector.transform(take_rows(X, np.arange(1)))  # It checks the columns.
     allowed = selector._features.allowed
-    problem, seen = _problem(selector, X, y, groups, params, cv)
+    with_further, seen = _problem(selector, X, y, groups, params, cv)
+    problem = with_further.first_only()
     units = _feature_map(selector, np.ones_like(allowed))
     # Here included features have bits too, so that they can be dropped.
     features = _feature_map(selector, allowed)
@@ -124,16 +133,25 @@ def explain(
         bar = stack.enter_context(
             tqdm(desc="Explaining", unit="subset", disable=verbose == 0, delay=delay, leave=False)
         )
-        evaluator, results = _open(selector, problem, features, bits, stack)
+        real = stack.enter_context(_refitting(selector, with_further, features))
+        selected = _score_selected(selector, problem, real, bits)
+        # Only two subsets need the further metrics, which would slow down all the others.
+        plain = real
+        if with_further.further_names:
+            plain = stack.enter_context(_refitting(selector, problem, features))
+        evaluator, results = _fastest(selector, problem, features, bits, plain, selected, stack)
         scores = Scores(problem, features, bits, evaluator, bar.update, barred)
-        scores.keep(frozenset(), results)
+        scores.keep(frozenset(), [fold._replace(further=None) for fold in results])
         alike = likeness(problem.X, features, bits)
         preset = None if evaluator.refits else preset_for(problem, allowed)
         budget, add_all = _budget(preset, int(bits.sum()), max_evals)
         plan = make_plan(bits, _order(selector, features), alike, budget, add_all=add_all)
         bar.total = int(bits.sum()) + plan.size()
+        whole, model = list[FoldResult](), None
         try:
             gather(scores, bits, plan, refits=evaluator.refits)
+            model = linear_model(problem, selector.support_)
+            whole = all_columns(selector, real, bits, selected, same_rows=seen == 1)
         except KeyboardInterrupt:
             warnings.warn("Interrupted; the figures that are missing are NaN.", stacklevel=3)
     if scores.reasons:
@@ -141,13 +159,23 @@ def explain(
         warnings.warn(message, FitFailedWarning, stacklevel=3)
     base = scores.get()
     assert base
+    names = selector._column_names()
+    overlap = Overlap(problem.X, selector.support_, names)
+    check = RuleCheck(selector.constraints, problem, features, bits, names, fits=model is not None)
+    found = figures(scores, bits, alike, check.allows)
+    breaks = check.breaks(found, limited=max_evals is not None)
     return Explanation(
-        table=_table(selector, units, features, figures(scores, bits, alike)),
+        table=_table(selector, units, features, found, breaks),
         score=base.score,
         error=error_of(base),
         metric=metric_name(selector.estimator, selector.scoring),
         share_seen=seen,
-        _overview=overview(selector, problem),
+        _overview=overview(selector, with_further, model),
+        rules=check.table(overlap),
+        correlations=overlap.table(selector.constraints, linear=model is not None),
+        coefficients=coefficients(model, names, selector.support_),
+        fold_scores=None if problem.pooled else by_fold(selected, whole),
+        metrics=by_metric(with_further, selected, whole),
     )
 
 
@@ -180,7 +208,7 @@ def _problem(
             )
     seed = make_seed(deepcopy(selector.random_state))
     problem = problem_for(selector, X, y, groups, params, seed, cv)
-    problem = blank_the_rest(problem.first_only(), allowed)
+    problem = blank_the_rest(problem, allowed)
     if left_out := [name for name in known if name != "groups" and name not in (params or {})]:
         text = f"The selector was fitted with {', '.join(left_out)}, but explain's params lack it."
         warnings.warn(text, stacklevel=3)
@@ -209,26 +237,40 @@ def _barred(selector: SLS4CFFSelector, problem: Problem, features: FeatureMap) -
     return {}
 
 
-def _open(
-    selector: SLS4CFFSelector, problem: Problem, features: FeatureMap, bits: Mask, stack: ExitStack
-) -> tuple[Evaluator, list[FoldResult]]:
-    """Return the fastest evaluator that the real estimator bears out, and the subset's folds."""
-    n_jobs, timeout, masks = selector.n_jobs, selector.eval_timeout, [bits] * len(problem.folds)
-    real = stack.enter_context(
-        open_evaluator(problem, features, n_jobs=n_jobs, eval_timeout=timeout)
-    )
-    results = score_folds(real, masks)
+def _refitting(selector: SLS4CFFSelector, problem: Problem, features: FeatureMap) -> Evaluator:
+    n_jobs, timeout = selector.n_jobs, selector.eval_timeout
+    return open_evaluator(problem, features, n_jobs=n_jobs, eval_timeout=timeout)
+
+
+def _score_selected(
+    selector: SLS4CFFSelector, problem: Problem, real: Evaluator, bits: Mask
+) -> list[FoldResult]:
+    """Return the subset's folds, or raise if one fails."""
+    results = score_folds(real, [bits] * len(problem.folds))
     if failure := results[-1].failure:
         error = results[-1].error
         if explained := explain_failure(problem, error, selector.support_):
             raise explained
         raise ValueError(f"The selected features cannot be scored: {failure.reason}") from error
-    if selector.accelerate and timeout is None:
+    return results
+
+
+def _fastest(
+    selector: SLS4CFFSelector,
+    problem: Problem,
+    features: FeatureMap,
+    bits: Mask,
+    real: Evaluator,
+    results: list[FoldResult],
+    stack: ExitStack,
+) -> tuple[Evaluator, list[FoldResult]]:
+    """Return the fastest evaluator that the real ``results`` bear out, and its own results."""
+    if selector.accelerate and selector.eval_timeout is None:
         with suppress(Unsupported):
-            fast = open_evaluator(problem, features, accelerated=True, n_jobs=n_jobs)
+            fast = open_evaluator(problem, features, accelerated=True, n_jobs=selector.n_jobs)
             if stack.enter_context(fast).agrees(bits, np.array([one.score for one in results])):
                 # Differences are taken within one evaluator, so that its rounding cancels.
-                return fast, score_folds(fast, masks)
+                return fast, score_folds(fast, [bits] * len(results))
     return real, results
 
 
@@ -252,7 +294,7 @@ def _order(selector: SLS4CFFSelector, features: FeatureMap) -> Indices:
 
 
 def _table(
-    selector: SLS4CFFSelector, units: FeatureMap, features: FeatureMap, found: Figures
+    selector: SLS4CFFSelector, units: FeatureMap, features: FeatureMap, found: Figures, breaks: Any
 ) -> pd.DataFrame:
     """Return a row for each column or group; ``units`` has the excluded ones too."""
     firsts = np.unique(units.bit_of, return_index=True)[1]
@@ -276,6 +318,8 @@ def _table(
         "substitute": pd.Series(substitutes[by_row(found.substitute, -1)], index, dtype=object),
         "swap_loss": by_row(found.swap_loss),
     }
+    if breaks is not None:
+        columns["breaks"] = by_row(breaks, None)
     return pd.DataFrame(columns, index)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from .._public import public
 from .._text import number_style, short_name
 from ._report import report, rows_note
+from ._wording import against, rules_note
 
 _MAX_LINES = 20
 
@@ -38,6 +39,12 @@ class Explanation:
             The related feature that best stands in for it, or None, and the score that is lost
             by exchanging the two. For a feature that was left out, it is the selected one that
             covers it. If both are selected, ``swap_loss`` equals ``loss``.
+        ``breaks``
+            Only with ``constraints``: a tuple of the numbers of rules that the row's change would
+            break. The change is to add a feature that was left out, and to exchange a selected one
+            for its substitute, or else to drop it. It is empty if all rules would hold, and None
+            if not all were tested. A substitute breaks a rule only if every candidate does, or if
+            the rule is on signs.
     score, error : float
         The subset's cross-validated score on the given rows, and its standard error.
     metric : str
@@ -47,6 +54,24 @@ class Explanation:
         many, for rows that mostly repeat each other, and for a selector that version 0.1 stored.
     share_seen : float
         About what share of them it saw, or NaN.
+    rules : DataFrame or None
+        A row for each of the selector's ``constraints``, numbered from 1: the ``rule`` as code, its
+        ``description``, whether it ``holds`` on the given rows (NA if the test failed), and the
+        ``finding`` in words.
+    correlations : DataFrame or None
+        By selected numeric column, its strongest ``correlation`` with another, and that
+        ``partner``. It is Pearson's, unless a ``MaxCorrelation`` has another method. A linear model
+        or a ``MaxVIF`` adds ``vif``. None for fewer than 2 such columns, or more than 500.
+    coefficients : DataFrame or None
+        For a linear model, fitted to all the given rows: a row for each input that it gets from its
+        Pipeline, and last ``"(intercept)"``. It has the input's ``column``, if that is known, and
+        the ``coefficient``; with several classes or targets, ``"coefficient <label>"`` for each.
+    fold_scores : DataFrame or None
+        By fold of the given rows, the score of the ``selected`` columns and of ``all_features``.
+        None if the folds are too small to have scores of their own.
+    metrics : DataFrame or None
+        The means of those two for each metric. The first row, ``"score"``, is the one that decides.
+        An explanation that version 0.2 stored has None for these five tables.
 
     Examples
     --------
@@ -67,6 +92,12 @@ class Explanation:
     metric: str
     share_seen: float
     _overview: dict[str, Any]
+    # The defaults also serve the pickles of version 0.2, which lack these fields.
+    rules: pd.DataFrame | None = None
+    correlations: pd.DataFrame | None = None
+    coefficients: pd.DataFrame | None = None
+    fold_scores: pd.DataFrame | None = None
+    metrics: pd.DataFrame | None = None
 
     @property
     def rows(self) -> str:
@@ -115,6 +146,10 @@ class Explanation:
         selected = self.table[self.table["selected"]].sort_values("loss", ascending=False)
         shown = selected.head(_MAX_LINES).drop(columns=["selected", "gain"]).rename(short_name)
         shown["substitute"] = [short_name(name or "") for name in shown["substitute"]]
+        if "breaks" in shown:
+            notes = shown.pop("breaks").map(against)
+            if (notes := notes.where(shown["substitute"] != "", "")).any():
+                shown["swap"] = notes
         style = number_style(selected["loss"].abs().max())
         text = shown.rename_axis(None).to_string(
             float_format=lambda value: format(value, style),
@@ -127,5 +162,6 @@ class Explanation:
             *(line.rstrip() for line in text.splitlines()),
             *([f"and {len(selected) - len(shown):,} more"] if len(selected) > len(shown) else []),
             rows_note(self),
+            *([] if self.rules is None else [rules_note(self.rules)]),
         ]
         return "\n".join(lines)

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.pipeline import Pipeline
 
 from .._data import library
 from .._selector import SLS4CFFSelector
-from ..evaluation import Problem, given_folds, parts
+from ..evaluation import Problem, given_folds, metric_name, parts
+from ._overlap import correlation_method
 
 #: Settings that do not bear on the result, or that are shown elsewhere.
 _UNSHOWN = ("estimator", "n_jobs", "verbose", "callback", "checkpoint", "accelerate", "memory")
@@ -46,8 +48,8 @@ def price_steps(selector: SLS4CFFSelector) -> dict[str, Any]:
     }
 
 
-def overview(selector: SLS4CFFSelector, problem: Problem) -> dict[str, Any]:
-    """Return what the page says beside the table."""
+def overview(selector: SLS4CFFSelector, problem: Problem, linear: Any) -> dict[str, Any]:
+    """Return what the page says beside the tables. ``linear`` is the fitted model, or None."""
     prices, digest = selector._space.prices, getattr(selector, "_row_digest", None)
     models = [part for part in parts(selector.estimator) if hasattr(part, "fit")]
     packages = dict.fromkeys(["skl_sls", "sklearn", *map(library, models), "numpy", "pandas"])
@@ -56,6 +58,7 @@ def overview(selector: SLS4CFFSelector, problem: Problem) -> dict[str, Any]:
     settings = {name: _brief(value) for name, value in _changed(selector)}
     if "cv" in settings and given_folds(selector.cv) is not None:
         settings["cv"] = f"{selector._n_folds} given folds"
+    classes = getattr(linear, "classes_", []) if is_classifier(problem.estimator) else []
     return {
         "unseen_score": selector.unseen_score_ if selector._findings else np.nan,
         "size_curve": size_curve(selector),
@@ -67,6 +70,13 @@ def overview(selector: SLS4CFFSelector, problem: Problem) -> dict[str, Any]:
         "n_folds": len(problem.folds),
         "model": _brief(selector.estimator),
         "settings": ", ".join(f"{name}={text}" for name, text in settings.items()),
+        "positive_class": str(classes[1]) if len(classes) == 2 else None,
+        "correlation_method": correlation_method(selector.constraints),
+        # A name that the user gave a metric stays as it is.
+        "metric_words": {
+            name: metric_name(problem.estimator, name) if scoring == name else name
+            for name, scoring in problem.further_scoring.items()
+        },
         "stop_reason": selector.stop_reason_,
         "versions": ", ".join(
             f"{name.replace('sklearn', 'scikit-learn')} {version}"

@@ -10,6 +10,8 @@ import pandas as pd
 from .._page import picture, render, require_plot_extra
 from .._text import capital, number_style, short_name
 from ._evidence import CLEAR
+from ._validation import validation
+from ._wording import against, as_read, writer
 
 #: However wide the table, the page has so many rows of evidence, and then names alone.
 _MAX_SELECTED, _MAX_NAMES, _MAX_LEFT_OUT = 40, 100, 15
@@ -32,9 +34,7 @@ def report(explanation: Any, path: str | PathLike[str] | None) -> str:
     """Return the page, and write it to ``path``."""
     require_plot_extra()
     table, facts = explanation.table, explanation._overview
-    # A reader knows an error as a positive number, of which less is better.
-    metric = explanation.metric.removeprefix("negative ")
-    sign = 1 if metric == explanation.metric else -1
+    metric, sign = as_read(explanation.metric)
     change = table["loss"].fillna(table["gain"])
     table = table.assign(
         change=change,
@@ -42,6 +42,8 @@ def report(explanation: Any, path: str | PathLike[str] | None) -> str:
         clear=change > CLEAR * table["error"] + 1e-12,
         bar=(100 * change / (table["loss"].abs().max() or 1)).clip(0, 100).fillna(0),
         kept=table["substitute"].isin(table.index[table["selected"]]),
+        against=table["breaks"].map(against) if "breaks" in table else "",
+        forbidden=table["breaks"].map(bool) if "breaks" in table else False,
     )
     selected = table[table["selected"]].sort_values("loss", ascending=False, kind="stable")
     shown = selected
@@ -56,11 +58,11 @@ def report(explanation: Any, path: str | PathLike[str] | None) -> str:
     scale = pd.concat([selected["loss"], selected["margin"]]).abs().max()
     expected, whole = facts["unseen_score"], facts["size_curve"]["all_features_score"]
     filters: dict[str, Callable[..., Any]] = {
-        "score": _writer(number_style(explanation.score), sign),
-        "change": _writer(number_style(scale), 1),
+        "score": writer(number_style(explanation.score), sign),
+        "change": writer(number_style(scale), 1),
         "label": _label,
         "count": "{:,}".format,
-        "price": _writer(",.10g", 1),
+        "price": writer(",.10g", 1),
         "capital": capital,
     }
     return render(
@@ -81,15 +83,8 @@ def report(explanation: Any, path: str | PathLike[str] | None) -> str:
         left_out=list(telling.head(_MAX_LEFT_OUT).itertuples()),
         pictures=_pictures(facts, metric, sign),
         known=pd.notna,
+        **validation(explanation),
     )
-
-
-def _writer(style: str, sign: int) -> Callable[[float], str]:
-    def write(value: float) -> str:
-        text = format(sign * value, f"z{style}").replace("-", "\N{MINUS SIGN}")
-        return "\N{EN DASH}" if np.isnan(value) else text
-
-    return write
 
 
 def _label(name: str) -> str:

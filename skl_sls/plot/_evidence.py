@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._drawing import axes_or_new
-from .._explain import CLEAR, Explanation, explain
+from .._explain import CLEAR, Explanation, against, explain
 from .._text import short_name
 from ._checks import check_top
 
@@ -102,12 +102,11 @@ class EvidenceDisplay:
         )
         ax.axvline(0, color="0.3", lw=0.8)
         text: Any = {"parse_math": False, "fontsize": "small"}
-        ax.set_yticks(places, [short_name(name) for name in (*shown.index, *added.index)], **text)
+        labels = [*map(short_name, shown.index), *_labels(added, added.index)]
+        ax.set_yticks(places, labels, **text)
         named = shown["substitute"].notna().to_numpy()
         right = ax.secondary_yaxis("right")
-        right.set_yticks(
-            own[named], [short_name(name) for name in shown["substitute"][named]], **text
-        )
+        right.set_yticks(own[named], _labels(shown[named], shown["substitute"][named]), **text)
         right.tick_params(length=0, labelcolor="#a84f00")
         ax.set_ylim(len(places) - 0.4, -0.6)
         ax.locator_params(axis="x", nbins=4)
@@ -117,3 +116,12 @@ class EvidenceDisplay:
         ax.legend(fontsize="small", loc="lower right")
         self.ax_, self.figure_ = ax, ax.figure
         return self
+
+
+def _labels(rows: pd.DataFrame, names: Any) -> list[str]:
+    """Return the names that the rows would bring in, each with the rules that this would break."""
+    notes = rows["breaks"].map(against) if "breaks" in rows else [""] * len(rows)
+    return [
+        f"{short_name(name)}\n({note})" if note else short_name(name)
+        for name, note in zip(names, notes, strict=True)
+    ]

@@ -108,7 +108,8 @@ def test_a_costly_model_takes_at_most_twice_a_drop_one_loop(monkeypatch):
     selector, fits, fit = fixed(HuberRegressor(), data=(wide, y), cv=3), [], HuberRegressor.fit
     monkeypatch.setattr(HuberRegressor, "fit", lambda *data: fits.append(1) or fit(*data))
     table = explain(selector, wide, y).table
-    assert len(fits) <= 2 * 3 * (len(CHOSEN) + 1)
+    # The validator's figures add one cross-validation and one fit.
+    assert len(fits) <= 2 * 3 * (len(CHOSEN) + 1) + 3 + 1
     assert table.loc[["a", "b"], "substitute"].tolist() == ["copy", "near"]
     assert table.loc["a", "swap_loss"] == pytest.approx(0, abs=1e-4)
     assert table["gain"].count() == 2
