@@ -1,5 +1,6 @@
 """A linear model's coefficients, each under the name of the input that it multiplies."""
 
+import re
 import warnings
 from typing import Any, NamedTuple
 
@@ -118,7 +119,7 @@ def _padded(padding: Padding, terms: list[_Term]) -> list[_Term]:
 
 
 def _by_branch(step: ColumnTransformer, terms: list[_Term]) -> list[_Term]:
-    names = step.feature_names_in_.tolist() if hasattr(step, "feature_names_in_") else []
+    names = list(getattr(step, "feature_names_in_", [""] * len(terms)))
     layout, result = Layout(range(len(terms)), names), list[_Term]()
     for name, inner, columns in step.transformers_:
         place = step.output_indices_[name]
@@ -139,7 +140,7 @@ def _by_name(step: Any, terms: list[_Term]) -> list[_Term] | None:
         return None
     if type(step) not in (OneHotEncoder, KBinsDiscretizer, SimpleImputer, MissingIndicator):
         same, column = dict(zip(given, terms, strict=True)), _only_column(terms)
-        return [same.get(name, _Term(name, column)) for name in names]
+        return [same.get(name) or _Term(_renamed(name, same), column) for name in names]
     result = []
     for name, source in zip(names, origins(step, len(terms), len(names)).tolist(), strict=True):
         term, level = terms[source], name.removeprefix(f"{given[source]}_")
@@ -153,6 +154,11 @@ def _by_name(step: Any, terms: list[_Term]) -> list[_Term] | None:
         else:
             result.append(term._replace(name=f"{term.name} is missing"))
     return result
+
+
+def _renamed(name: str, terms: dict[str, _Term]) -> str:
+    """Take a ColumnTransformer's prefixes out of a name such as "scale__a^2"."""
+    return re.sub(r"\w+", lambda word: terms.get(word[0], _Term(word[0])).name, name)
 
 
 def _is_missing(categories: Any, level: str) -> bool:

@@ -119,7 +119,10 @@ def _brief(value: Any) -> str:
     if isinstance(value, Pipeline):
         return " → ".join(_brief(step) for _, step in value.steps)
     if isinstance(value, ColumnTransformer):
-        return f"[{'; '.join(_brief(step) for _, step, _ in value.transformers[:_MAX_ITEMS])}]"
+        steps = [step for _, step, _ in value.transformers[:_MAX_ITEMS]]
+        if hasattr(value.remainder, "fit"):
+            steps.append(value.remainder)
+        return f"[{'; '.join(map(_brief, steps))}]"
     if hasattr(value, "get_params") and not isinstance(value, type):
         settings = (f"{name}={_brief(one)}" for name, one in _changed(value))
         return f"{type(value).__name__}({', '.join(settings)})"

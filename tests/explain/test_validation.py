@@ -17,6 +17,7 @@ from sklearn.preprocessing import (
     FunctionTransformer,
     KBinsDiscretizer,
     OneHotEncoder,
+    PolynomialFeatures,
     StandardScaler,
 )
 from sklearn.tree import DecisionTreeRegressor
@@ -111,6 +112,18 @@ def test_coefficients_are_found_in_wrappers_and_for_any_table(model, table, name
     assert found["coefficient"][:3].to_dict() == pytest.approx(
         dict(zip(names, expected, strict=True)), rel=1e-4
     )
+
+
+def test_inputs_that_a_pipeline_makes_are_named_or_numbered():
+    scale = make_column_transformer((StandardScaler(), ["b"]), remainder=StandardScaler())
+    products = PolynomialFeatures(include_bias=False)
+    model = make_pipeline(scale.set_output(transform="pandas"), products, Ridge())
+    result = explained(model, ["a", "b"], cv=2)
+    assert result.coefficients.index.tolist() == ["b", "a", "b^2", "b a", "a^2", "(intercept)"]
+    assert "[StandardScaler(); StandardScaler()]" in result.to_html()
+    unnamed = make_pipeline(FunctionTransformer(np.flip, kw_args={"axis": 1}), Ridge())
+    found = explained(unnamed, [0, 1], (X.to_numpy(), y), cv=2).coefficients
+    assert found.index.tolist() == ["input 1", "input 2", "(intercept)"]
 
 
 def test_several_classes_have_a_coefficient_each():
