@@ -158,7 +158,7 @@ def _by_name(step: Any, terms: list[_Term]) -> list[_Term] | None:
 
 def _renamed(name: str, terms: dict[str, _Term]) -> str:
     """Take a ColumnTransformer's prefixes out of a name such as "scale__a^2"."""
-    return re.sub(r"\w+", lambda word: terms.get(word[0], _Term(word[0])).name, name)
+    return re.sub(r"[\w-]+__\w+", lambda word: terms.get(word[0], _Term(word[0])).name, name)
 
 
 def _is_missing(categories: Any, level: str) -> bool:

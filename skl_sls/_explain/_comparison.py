@@ -11,6 +11,7 @@ from ..strategy import score_folds
 
 def all_columns(
     selector: SLS4CFFSelector,
+    problem: Problem,
     real: Evaluator,
     bits: Mask,
     selected: list[FoldResult],
@@ -20,15 +21,33 @@ def all_columns(
     """Return the folds' results with every allowed column, or none if a fold fails."""
     if bits.all():
         return selected
-    if same_rows and selector._findings and selected[0].further is None:
-        # On a wide table these fits would take longer than all the others. If the subset scores as
-        # it did in the search, then the folds and the model are the search's too.
-        known, scores = selector.fold_scores_, [fold.score for fold in selected]
-        is_whole = len(known) == len(scores) and known.notna().all(axis=None)
-        if is_whole and len(set(scores)) > 1 and np.allclose(known["selected"], scores, 1e-9, 0):
-            return [FoldResult(score, 0) for score in known["all_features"]]
+    # On a wide table these fits would take longer than all the others.
+    if same_rows and (known := _from_search(selector, problem, selected, len(bits))):
+        return known
     results = score_folds(real, [np.ones_like(bits)] * len(selected))
     return [] if results[-1].failure else results
+
+
+def _from_search(
+    selector: SLS4CFFSelector, problem: Problem, selected: list[FoldResult], n_features: int
+) -> list[FoldResult]:
+    """Return the search's results with all columns, if it has them for this very problem."""
+    if not selector._findings:
+        return []
+    known, scores = selector.fold_scores_, [fold.score for fold in selected]
+    # If the subset's scores vary as they did in the search, the folds and the model are the same.
+    if len(known) != len(scores) or len(set(scores)) == 1 or known.isna().any(axis=None):
+        return []
+    if not np.allclose(known["selected"], scores, rtol=1e-9, atol=0):
+        return []
+    further = None
+    if problem.further_names:
+        # Only their means are kept, and only their means are shown.
+        point = selector.curve_.query(f"n_features == {n_features}")
+        further = point.reindex(columns=problem.further_names).to_numpy(dtype=float).ravel()
+        if len(point) != 1 or np.isnan(further).any():
+            return []
+    return [FoldResult(score, 0, further=further) for score in known["all_features"]]
 
 
 def by_fold(selected: list[FoldResult], whole: list[FoldResult]) -> pd.DataFrame:

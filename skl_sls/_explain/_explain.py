@@ -151,7 +151,7 @@ def explain(
         try:
             gather(scores, bits, plan, refits=evaluator.refits)
             model = linear_model(problem, selector.support_)
-            whole = all_columns(selector, real, bits, selected, same_rows=seen == 1)
+            whole = all_columns(selector, with_further, real, bits, selected, same_rows=seen == 1)
         except KeyboardInterrupt:
             warnings.warn("Interrupted; the figures that are missing are NaN.", stacklevel=3)
     if scores.reasons:

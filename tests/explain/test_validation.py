@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from feature_engine.creation import MathFeatures
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_score, cross_validate
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -126,6 +127,14 @@ def test_inputs_that_a_pipeline_makes_are_named_or_numbered():
     assert found.index.tolist() == ["input 1", "input 2", "(intercept)"]
 
 
+def test_a_column_that_stays_as_a_constant_is_marked():
+    model = make_pipeline(MathFeatures(["a", "d"], "sum", ["a + d"]), Ridge())
+    found = explained(model, ["a", "b"], cv=2).coefficients
+    linear = Ridge().fit(X[["a", "b", "a"]].to_numpy(), y)
+    assert found.loc[["a", "b", "a + d"], "coefficient"].tolist() == pytest.approx(linear.coef_)
+    assert found.loc["d (not selected, held constant)", "column"] is None
+
+
 def test_several_classes_have_a_coefficient_each():
     target = pd.qcut(y, 3, labels=["x", "y", "z"]).astype(str)
     result = explained(RidgeClassifier(), data=(X, target))
@@ -150,11 +159,15 @@ def test_folds_and_metrics_are_those_of_cross_validate(accelerate):
 
 
 def test_the_search_lends_its_scores_of_all_columns_only_to_its_own_problem(monkeypatch):
-    selector = SLS4CFFSelector(Ridge(), max_features=2, cv=3, random_state=0).fit(X, y)
+    settings = {"scoring": ["r2", "neg_max_error"], "cv": 3}
+    selector = SLS4CFFSelector(Ridge(), max_features=2, random_state=0, **settings).fit(X, y)
     widths, fit = [], Ridge.fit
     for target in (y, y + X["d"]):
-        found = explain(selector, X, target, max_evals=0).fold_scores["all_features"]
-        assert found.tolist() == pytest.approx(cross_val_score(Ridge(), X, target, cv=3))
+        result = explain(selector, X, target, max_evals=0)
+        scores = cross_validate(Ridge(), X, target, **settings)
+        assert result.fold_scores["all_features"].tolist() == pytest.approx(scores["test_r2"])
+        error = result.metrics.loc["neg_max_error", "all_features"]
+        assert error == pytest.approx(scores["test_neg_max_error"].mean())
     monkeypatch.setattr(Ridge, "fit", lambda m, X, y: widths.append(X.shape[1]) or fit(m, X, y))
     explain(selector, X, y, max_evals=0)
     assert max(widths) == 2
