@@ -5,21 +5,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
-from .._data import ColumnFinder, Cutter, FeatureMap, column_names
+from .._data import ColumnFinder, FeatureMap
 from .._text import short_name
-from .._types import Floats, Indices, Mask
+from .._types import Indices, Mask
 from ..constraints import (
     AtMost,
     CoefficientSigns,
-    Columns,
-    Correlations,
     MaxCorrelation,
     MaxVIF,
     Requires,
-    effects,
-    target_numbers,
+    Rulebook,
 )
 from ..evaluation import Problem
 from ._overlap import Overlap
@@ -34,7 +30,7 @@ class Describer:
 
     def __init__(self, problem: Problem, features: FeatureMap, bits: Mask, names: Any) -> None:
         self._problem, self._groups, self._names = problem, features.groups, names
-        self._finder = ColumnFinder(len(names), column_names(problem.X))
+        self._features, self._finder = features, ColumnFinder(len(names), names)
         self._support = features.columns(bits)
 
     def __call__(self, rule: Any, overlap: Overlap, holds: bool | None) -> tuple[str, str]:
@@ -73,22 +69,10 @@ class Describer:
             if isinstance(signs, Mapping):
                 return f"Selected: {self._selected(self._positions(list(signs)))}."
             return "No sign is wrong." if len(overlap.index) else "No numeric column is selected."
-        problem = self._problem
-        table = Columns(problem.X, target_numbers(problem.y, is_classifier(problem.estimator)))
-        cutter = Cutter(problem.estimator, problem.X, problem.y, problem.fit_params)
-        found = effects(problem, cutter, table, self._support)
-        wrong = chosen[found * self._expected(signs, table, chosen) < 0]
+        wrong = Rulebook(CoefficientSigns(signs), self._problem, self._features).wrong_signs(signs)(
+            chosen
+        )
         return f"The sign is wrong for {listing(self._named(wrong))}." if wrong.size else ""
-
-    def _expected(self, signs: Any, table: Columns, chosen: Indices) -> Floats:
-        if signs is None:
-            return np.sign(Correlations(table, None, "filled")(np.append(chosen, -1))[-1, :-1])
-        if not isinstance(signs, Mapping):
-            return np.full(len(chosen), float(signs))
-        expected = np.zeros(len(self._names))
-        for key, sign in signs.items():
-            expected[self._positions(key)] = sign
-        return expected[chosen]
 
     def _requires(self, needs: Mapping[Any, Any]) -> tuple[str, str]:
         pairs = [(self._positions(key), self._positions(value)) for key, value in needs.items()]

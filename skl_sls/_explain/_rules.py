@@ -33,7 +33,7 @@ class RuleCheck:
         fits: bool,
     ) -> None:
         self._given, self._bits, self._fits = constraint_list(constraints), bits, fits
-        self._rules = dict(enumerate(Rulebook(constraints, problem, features)._exact, 1))
+        self._rules = dict(enumerate(Rulebook(constraints, problem, features).exact, 1))
         self._cheap = [number for number, rule in self._rules.items() if not rule.costly]
         self._costly = [number for number, rule in self._rules.items() if rule.costly]
         self._describer = Describer(problem, features, bits, names)

@@ -7,16 +7,13 @@ from ._correlations import (
     Columns as Columns,
     Correlations as Correlations,
     inflation as inflation,
-    target_numbers as target_numbers,
 )
 from ._public import AtMost, CoefficientSigns, MaxCorrelation, MaxVIF, Requires
 from ._rulebook import (
     Rulebook as Rulebook,
-    _as_list,
+    constraint_list as constraint_list,
     rule_name as rule_name,
 )
-from ._signs import effects as effects, fitted_to as fitted_to, linear_part as linear_part
-
-constraint_list = _as_list
+from ._signs import fitted_to as fitted_to, linear_part as linear_part
 
 __all__ = ["AtMost", "CoefficientSigns", "MaxCorrelation", "MaxVIF", "Requires"]

@@ -37,10 +37,11 @@ class Rulebook:
 
     def __init__(self, constraints: Any, problem: Problem, features: FeatureMap) -> None:
         self._problem, self._features = problem, features
-        self._given = _as_list(constraints)
+        self._given = constraint_list(constraints)
         self._names = column_names(problem.X) or [f"x{i}" for i in range(problem.X.shape[1])]
         self._finder = ColumnFinder(problem.X.shape[1], self._names)
-        self._exact = [self._rule(constraint) for constraint in self._given]
+        #: Each constraint as a rule on all rows.
+        self.exact = [self._rule(constraint) for constraint in self._given]
 
     def narrow(self, space: Space) -> Space:
         """Return the part of a space that obeys the rules on all rows, or raise if none does."""
@@ -48,7 +49,7 @@ class Rulebook:
             return space
         if space.max_weight == space.n_bits and any(isinstance(c, _ON_DATA) for c in self._given):
             space = replace(space, max_weight=min(space.n_bits, max(space.min_weight, MAX_SIZE)))
-        space = replace(space, rules=tuple(sorted(self._exact, key=lambda rule: rule.costly)))
+        space = replace(space, rules=tuple(sorted(self.exact, key=lambda rule: rule.costly)))
         if space.example is None:
             raise ValueError(self._conflict(space))
         self._warn_of_groups(space)
@@ -57,7 +58,7 @@ class Rulebook:
     def on(self, rows: Indices, weights: Floats) -> tuple[Rule, ...]:
         """Return quick rules for a proposal, which look at no other rows than these."""
         rules = []
-        for constraint, exact in zip(self._given, self._exact, strict=True):
+        for constraint, exact in zip(self._given, self.exact, strict=True):
             if not isinstance(constraint, _ON_DATA):
                 rules.append(exact)
             elif (rule := self._rule(constraint, rows, weights))(
@@ -88,7 +89,8 @@ class Rulebook:
             correlations = Correlations(self._columns, rows, "filled")
             test = partial(_uninflated, correlations, constraint.limit * (1 + _ROUNDING))
         elif isinstance(constraint, CoefficientSigns):
-            test, options = self._signs(constraint.signs, rows, weights), {"costly": rows is None}
+            wrong = self.wrong_signs(constraint.signs, rows, weights)
+            test, options = lambda columns: not wrong(columns).size, {"costly": rows is None}
         elif isinstance(constraint, Requires):
             test, options = self._requires(constraint.needs)
         elif isinstance(constraint, AtMost):
@@ -99,10 +101,13 @@ class Rulebook:
         name = rule_name(constraint)
         return Rule(name, lambda bits: test(np.flatnonzero(columns(bits))), **options)
 
-    def _signs(
-        self, signs: Any, rows: Indices | None, weights: Floats | None
-    ) -> Callable[[Indices], bool]:
-        """Return a test by the user's model. On some rows, least squares stands in for it."""
+    def wrong_signs(
+        self, signs: Any, rows: Indices | None = None, weights: Floats | None = None
+    ) -> Callable[[Indices], Indices]:
+        """Return a function that finds, among some columns, those with the wrong sign.
+
+        It asks the user's model. On some ``rows``, least squares stands in for that.
+        """
         problem, table = self._problem, self._columns
         correlations, n_columns = Correlations(table, rows, "filled"), problem.X.shape[1]
         given = np.full(n_columns, 0 if isinstance(signs, Mapping) else signs or 0)
@@ -123,11 +128,11 @@ class Rulebook:
                 return float(given[column])
             return float(np.sign(correlations(np.array([column, -1]))[0, 1]))
 
-        def test(columns: Indices) -> bool:
+        def find(columns: Indices) -> Indices:
             expected = np.array([wanted(column) for column in columns.tolist()])
-            return not expected.any() or bool((effects(columns) * expected >= 0).all())
+            return columns[effects(columns) * expected < 0] if expected.any() else columns[:0]
 
-        return test
+        return find
 
     def _requires(self, needs: Mapping[Any, Any]) -> tuple[Callable[[Indices], bool], Any]:
         pairs = [
@@ -191,7 +196,7 @@ class Rulebook:
         for key, members in self._features.groups.items():
             if (bit := self._features.bit_of[members[0]]) < 0:
                 continue
-            for constraint, rule in zip(self._given, self._exact, strict=True):
+            for constraint, rule in zip(self._given, self.exact, strict=True):
                 alone = np.arange(space.n_bits) == bit
                 if isinstance(constraint, MaxCorrelation | MaxVIF) and not rule(alone):
                     warnings.warn(
@@ -202,7 +207,8 @@ class Rulebook:
                     )
 
 
-def _as_list(constraints: Any) -> list[Any]:
+def constraint_list(constraints: Any) -> list[Any]:
+    """Return the selector's ``constraints`` as a list, or raise if one is no rule."""
     if constraints is None:
         return []
     given = list(constraints) if isinstance(constraints, list | tuple) else [constraints]
