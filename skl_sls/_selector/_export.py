@@ -52,10 +52,9 @@ def _spell_out_columns(step: ColumnTransformer) -> None:
     """Put names for positions, which skl2onnx would count among whichever columns it is given."""
     names = step.feature_names_in_.tolist()
     layout = Layout(range(len(names)), names)
-    with no_warnings():  # scikit-learn 1.6 warns that the remainder will be listed by name.
-        for number, (name, inner, columns) in enumerate(step.transformers_):
-            found = [names[position] for position in layout.find(name, columns) or ()]
-            step.transformers_[number] = name, inner, found[0] if np.isscalar(columns) else found
+    for number, (name, inner, columns) in enumerate(step.transformers_):
+        found = [names[position] for position in layout.find(name, columns) or ()]
+        step.transformers_[number] = name, inner, found[0] if np.isscalar(columns) else found
 
 
 def _picker(support: Mask, names: Any, given: str, taken: str) -> Any:

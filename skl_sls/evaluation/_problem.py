@@ -254,9 +254,7 @@ def make_router(owner: str, estimator: Any, cv: Any, scoring: Any) -> MetadataRo
     """Describe where the metadata given to ``fit`` goes when routing is enabled."""
 
     def to(callee: str) -> MethodMapping:
-        # Before scikit-learn 1.9 a Pipeline asks its transformers about both methods.
-        mapping = MethodMapping().add(caller="fit", callee=callee)
-        return mapping.add(caller="fit_transform", callee=callee)
+        return MethodMapping().add(caller="fit", callee=callee)
 
     first, further = split_scoring(scoring)
     router = MetadataRouter(owner=owner).add(estimator=estimator, method_mapping=to("fit"))
@@ -348,7 +346,7 @@ def seeded_estimator(estimator: Any, seed: int) -> Any:
         elif hasattr(value, "split") and _shuffles(value):
             seeds[name] = _seeded_splitter(value, seed)
     for name, part in estimator.get_params().items():
-        # From scikit-learn 1.9 it shuffles its own folds, and has no seed but its splitter's.
+        # It shuffles its own folds, and has no seed but its splitter's.
         if type(part) is TargetEncoder and _is_count(part.cv) and _is_unseeded(part):
             stratified = is_classifier(estimator) and part.target_type != "continuous"
             kind = StratifiedKFold if stratified else KFold

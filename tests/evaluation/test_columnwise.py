@@ -241,8 +241,6 @@ def test_every_family_flips_blocks_without_refitting(model, tolerance):
 
 @pytest.mark.parametrize("model", [Ridge(), LinearRegression()], ids=repr)
 def test_a_sparse_matrix_gets_the_score_at_which_the_solver_stops(model):
-    if not hasattr(model, "tol"):
-        pytest.skip("Before scikit-learn 1.7 it has no tol, and some subsets are refitted.")
     X, y = mixed_table()
     X["n0"] *= 1e7
     model = make_pipeline(by_prefix(one_hot(), filled(), sparse_threshold=0.5), model)

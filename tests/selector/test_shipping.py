@@ -13,6 +13,7 @@ from catboost import CatBoostRegressor
 from feature_engine.encoding import OrdinalEncoder
 from lightgbm import LGBMClassifier, LGBMRegressor
 from onnxruntime import InferenceSession
+from skl2onnx import to_onnx
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
@@ -250,13 +251,6 @@ def test_the_pipeline_predicts_the_same_where_skl_sls_cannot_be_imported(tmp_pat
 
 
 def run_onnx(pipeline, table):
-    try:
-        from skl2onnx import to_onnx
-    except ImportError as error:
-        # skl2onnx 1.20 imports classes that scikit-learn 1.10 has removed.
-        if not (error.name or "").startswith("sklearn"):
-            raise
-        pytest.skip(f"skl2onnx does not support this scikit-learn: {error}")
     model = to_onnx(pipeline, table[:1])
     session = InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
     names = [one.name for one in session.get_inputs()]

@@ -10,7 +10,6 @@ from scipy.special import logsumexp
 from ...._types import Floats, Indices, Mask
 from ....search import NO_FLIP, flipped
 from ..._family import Family, FoldData, Prediction
-from ..numerics import SKLEARN_VERSION
 from ._bayes_kernels import ROUGH, Labels
 
 
@@ -69,8 +68,6 @@ class BayesFamily(Family):
 
 def _softmax(joint: NDArray[Any]) -> NDArray[Any]:
     """Normalise in the order that scikit-learn does, with the largest terms set apart."""
-    if SKLEARN_VERSION < (1, 8):  # It leaves this to SciPy, whose order depends on the release.
-        return np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
     top = joint.max(axis=1, keepdims=True)
     is_top = joint == top
     n_top = is_top.sum(axis=1, keepdims=True, dtype=joint.dtype)

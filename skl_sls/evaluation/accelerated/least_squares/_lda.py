@@ -6,7 +6,7 @@ import numpy as np
 
 from ...._types import Floats, Mask
 from ..._family import FoldData, Unsupported
-from ..numerics import SKLEARN_VERSION, Rows
+from ..numerics import Rows
 from ._centring import centred_by_class
 from ._design import Answer, Design, by_column, precision, products
 from ._least_squares import Count, Decisions, LeastSquaresFamily
@@ -38,7 +38,7 @@ class LDAFamily(LeastSquaresFamily):
         # scikit-learn scales up whatever rounding leaves of a column that is constant by class.
         self._noisy = (spread < 1e3 * epsilon * level) & ~_exact_means(fold, self._flat)
         spread[spread == 0] = 1
-        norms = spread * np.sqrt(len(X) - (n_classes if SKLEARN_VERSION < (1, 9) else 0))
+        norms = spread * np.sqrt(len(X))
 
         # The intercepts follow from the class means' decision values, so the means are test rows.
         centre = means.mean(axis=0) if n_classes == 2 else self._priors @ means

@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from ...._types import Floats, Mask
 from ..._family import UNSURE, FoldData, Prediction, Unsupported
-from ..numerics import SKLEARN_VERSION, combine
+from ..numerics import combine
 from ._design import Answer, precision, regression_design
 from ._least_squares import Count, Decisions, LeastSquaresFamily
 from ._sparse import stopped_coefficients
@@ -104,8 +104,6 @@ def _regularisation(estimator: Any, fold: FoldData) -> tuple[float, float]:
     """Return the penalty, and the share of the largest singular value that counts as zero."""
     if isinstance(estimator, LinearRegression):
         # Too low a cut-off is safe: a tiny singular value that it keeps makes the flip unsure.
-        if SKLEARN_VERSION < (1, 9):
-            return 0.0, precision(fold) * len(fold.X_train)
         return 0.0, max(estimator.tol, precision(fold))
     alphas = np.unique(estimator.alpha)
     if len(alphas) > 1:

@@ -18,7 +18,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from ...._types import Floats, Indices, Mask
 from ....search import ITSELF, NO_FLIP
 from ..._family import Family, FoldData, Prediction, Unsupported
-from ..numerics import SKLEARN_VERSION, Rows, classify, combine, leads, runs, stored_type
+from ..numerics import Rows, classify, combine, leads, runs, stored_type
 from ._lbfgs import NO_PRECONDITIONER, minimize
 from ._log_loss import Loss
 from ._newton import Newton, probabilities
@@ -68,7 +68,7 @@ class LogisticFamily(Family):
             raise Unsupported("max_iter is 0")
         self._tol, self._max_iter = float(estimator.tol), min(int(estimator.max_iter), _LONGEST_RUN)
         self._response, self._memory = fold.response, fold.memory
-        self._single = fold.X_train.dtype == np.float32 and SKLEARN_VERSION >= (1, 9)
+        self._single = fold.X_train.dtype == np.float32
         self._least_blur = _FLOAT32_BLUR if self._single else 0.0
         X = Rows.of(fold.X_train)
         self._by_column, self._rows = X.transposed(), X.rows
@@ -224,9 +224,8 @@ class LogisticFamily(Family):
 def _weights(estimator: Any, fold: FoldData) -> Floats:
     weights = np.ones(len(fold.y_train)) if fold.sample_weight is None else fold.sample_weight
     if fold.classes is not None and estimator.class_weight is not None:
-        counted = {"sample_weight": weights} if SKLEARN_VERSION >= (1, 7) else {}
         by_class = compute_class_weight(
-            estimator.class_weight, classes=fold.classes, y=fold.classes[fold.y_train], **counted
+            estimator.class_weight, classes=fold.classes, y=fold.classes[fold.y_train], sample_weight=weights
         )
         weights = weights * by_class[fold.y_train]
     if not (weights.min() >= 0 and np.bincount(fold.y_train, weights).min() > 0):

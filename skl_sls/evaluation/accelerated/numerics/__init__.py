@@ -4,10 +4,8 @@ from ._exp import exp
 from ._products import add_own_columns, combine, dot
 from ._responses import classify, leads
 from ._rows import Rows, runs, stored_type
-from ._version import SKLEARN_VERSION
 
 __all__ = [
-    "SKLEARN_VERSION",
     "Rows",
     "add_own_columns",
     "classify",
