@@ -34,7 +34,7 @@ def seconds(model, settings):
 if __name__ == "__main__":
     for model in MODELS:
         rounds = [[seconds(model, one) for one in SETTINGS.values()] for _ in range(2)]
-        least = list(map(min, *rounds))
+        least = list(map(min, *rounds, strict=False))
         print(type(model).__name__)
         for name, taken in zip(SETTINGS, least, strict=True):
             print(f"  {name:<26}{taken:6.2f} s {taken / least[0] - 1:+5.0%}")

@@ -31,7 +31,7 @@ _shown: set[tuple[type[Warning], str]] = set()
 _leftovers: set[str] = set()
 
 
-def _shared(change: Callable[[], Iterator[_Value]]) -> Callable[[], Any]:
+def _shared[Value](change: Callable[[], Iterator[_Value]]) -> Callable[[], Any]:
     """Like `contextmanager`, but overlapping blocks, in any threads, enter and leave it once."""
     lock, stack = threading.RLock(), ExitStack()
     values: list[_Value] = []
@@ -94,7 +94,7 @@ def warnings_once() -> Iterator[None]:
 
 
 @contextmanager
-def _in_this_thread(name: str, value: _Value) -> Iterator[_Value]:
+def _in_this_thread[Value](name: str, value: _Value) -> Iterator[_Value]:
     before = getattr(_thread, name, None)
     setattr(_thread, name, value)
     try:

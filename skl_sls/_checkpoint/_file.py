@@ -48,7 +48,7 @@ class JournalFile:
             raise JournalInUse(
                 f"{self} is in use by another fit. Give each its own file, or give all one folder."
             ) from error
-        except (portalocker.LockException, OSError):
+        except portalocker.LockException, OSError:
             pass  # Some network file systems have no locks.
 
     def __str__(self) -> str:

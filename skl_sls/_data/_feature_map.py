@@ -58,7 +58,7 @@ class FeatureMap:
         bits[self.bit_of[column_mask & (self.bit_of >= 0)]] = True
         return bits
 
-    def only(self, bits: Mask) -> "FeatureMap":
+    def only(self, bits: Mask) -> FeatureMap:
         """Return the map in which the other bits stand for no column."""
         return replace(self, bit_of=np.where(self.columns(bits), self.bit_of, _EXCLUDED))
 

@@ -31,7 +31,7 @@ class Layout:
     form: Any = None
 
     @classmethod
-    def of(cls, X: Any) -> "Layout":
+    def of(cls, X: Any) -> Layout:
         """Return the layout of the table itself."""
         head = X.iloc[:0].copy() if isinstance(X, pd.DataFrame) else None
         return cls(range(X.shape[1]), column_names(X) or [""] * X.shape[1], head, ())
@@ -46,14 +46,14 @@ class Layout:
         """Whether this is a frame whose labels are not names."""
         return self.head is not None and not any(self.names)
 
-    def take(self, positions: Sequence[int]) -> "Layout":
+    def take(self, positions: Sequence[int]) -> Layout:
         """Return the layout of some of the columns."""
         head = None if self.head is None else self.head.iloc[:, list(positions)]
         form = None if self.form is None else self.form.take(positions)
         sources, names = [self.sources[i] for i in positions], [self.names[i] for i in positions]
         return Layout(sources, names, head, form=form)
 
-    def scrambled(self) -> "Layout":
+    def scrambled(self) -> Layout:
         """Return the layout after an unknown step: positions are lost, and names may survive."""
         return Layout([DERIVED, *self.sources], ["", *self.names])
 

@@ -21,16 +21,16 @@ class Rows(NamedTuple):
     X: Any
     y: Any
 
-    def sample(self) -> "Rows":
+    def sample(self) -> Rows:
         """Return evenly spaced rows."""
         n_rows = self.X.shape[0]
         return self.take(np.arange(n_rows)[:: -(-n_rows // _N_ROWS)])
 
-    def take(self, rows: Any) -> "Rows":
+    def take(self, rows: Any) -> Rows:
         """Return some of the rows."""
         return Rows(take_rows(self.X, rows), None if self.y is None else take_rows(self.y, rows))
 
-    def through(self, steps: Iterable[Any]) -> "Rows":
+    def through(self, steps: Iterable[Any]) -> Rows:
         """Return what copies of some transformers or samplers make of the rows."""
         X, y = self
         for step in steps:

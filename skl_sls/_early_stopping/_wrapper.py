@@ -20,7 +20,7 @@ from ..evaluation import OFFSETS, call_with_offset, cut_params
 from ._boosters import FITS, Fit
 
 
-def _has(method: str) -> Callable[["EarlyStopping"], bool]:
+def _has(method: str) -> Callable[[EarlyStopping], bool]:
     return lambda model: hasattr(getattr(model, "estimator_", model.estimator), method)
 
 

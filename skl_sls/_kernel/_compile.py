@@ -44,7 +44,9 @@ _LISTENER = _Compiling()
 event.register("numba:compile", _LISTENER)
 
 
-def kernel(function: _Function, signature: Any = None, **options: Any) -> _Function:
+def kernel[Function: Callable[..., Any]](
+    function: _Function, signature: Any = None, **options: Any
+) -> _Function:
     """Compile on first use and keep on disk. The kernel frees the GIL and divides like NumPy."""
     if config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
@@ -55,7 +57,7 @@ def kernel(function: _Function, signature: Any = None, **options: Any) -> _Funct
     if signature is not None:
         compiled.compile(signature)
         compiled.disable_compile()
-    return cast(_Function, compiled)
+    return cast(Function, compiled)
 
 
 def kernel_with(**options: Any) -> Callable[[_Function], _Function]:
@@ -63,7 +65,9 @@ def kernel_with(**options: Any) -> Callable[[_Function], _Function]:
     return lambda function: kernel(function, **options)
 
 
-def inner_kernel(function: _Function | None = None, **options: Any) -> Any:
+def inner_kernel[Function: Callable[..., Any]](
+    function: _Function | None = None, **options: Any
+) -> Any:
     """Be `kernel`, with or without options, for one that makes no array and that only kernels call.
 
     It compiles sooner, with no way in for Python and no counting of references.

@@ -13,7 +13,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from .._data import Layout, Padding, labels_of, table_kind, take_columns
-from .._process import no_warnings
 from .._types import Mask
 from ._plain import plain_copy
 

@@ -39,8 +39,8 @@ from ._export import UNKNOWN, plain_pipeline
 from ._transform import TableSelector, find_labels, known_labels
 
 
-def _has(method: str) -> Callable[["SelectedModel"], bool]:
-    def check(model: "SelectedModel") -> bool:
+def _has(method: str) -> Callable[[SelectedModel], bool]:
+    def check(model: SelectedModel) -> bool:
         fitted = getattr(model, "estimator_", None)
         return hasattr(model._template() if fitted is None else fitted, method)
 

@@ -79,7 +79,7 @@ class Correlations:
                 table = np.array([units[place] for place in whole])
                 matrix[np.ix_(whole, whole)] = table @ table.T
             firsts, seconds = np.nonzero(np.triu(np.isnan(matrix), 1))
-        pairs = map(self._pair, columns[firsts].tolist(), columns[seconds].tolist())
+        pairs = map(self._pair, columns[firsts].tolist(), columns[seconds].tolist(), strict=False)
         matrix[firsts, seconds] = matrix[seconds, firsts] = list(pairs)
         np.fill_diagonal(matrix, 1)
         self._known[places[:, None], places] = matrix

@@ -71,7 +71,7 @@ def _picture(profile: Any) -> str:
     return picture(draw, 4.2, 3.9)
 
 
-def _advice(profile: Any) -> dict[str, "Recommendation"]:
+def _advice(profile: Any) -> dict[str, Recommendation]:
     from ..markov import recommend
 
     # A clock too coarse to see any fit cannot tell the sizes apart.

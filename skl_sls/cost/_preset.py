@@ -65,7 +65,7 @@ def preset_of(kind: str, evidence: str, pairwise: bool) -> SearchPreset:
     return replace(preset, linear=evidence == "linear", pairwise=pairwise, speed=speed)
 
 
-def preset_for(problem: "Problem", columns: Mask | None = None) -> SearchPreset:
+def preset_for(problem: Problem, columns: Mask | None = None) -> SearchPreset:
     """Judge by the problem alone, so that ``accelerate`` does not change the steps."""
     # Cost models must import without scikit-learn.
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis

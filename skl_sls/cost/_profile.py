@@ -119,7 +119,7 @@ class CostProfile:
         return self.subsets.sum(axis=1)
 
     @property
-    def timings(self) -> "pd.DataFrame":
+    def timings(self) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame({"n_features": self._weights, "seconds": self.seconds})

@@ -168,7 +168,7 @@ def profile_cost(
     )
 
 
-def _search(problem: "Problem", timed: str) -> tuple[str, str, bool]:
+def _search(problem: Problem, timed: str) -> tuple[str, str, bool]:
     """Return what decides the default search's work."""
     from sklearn.metrics import check_scoring
 
@@ -179,7 +179,7 @@ def _search(problem: "Problem", timed: str) -> tuple[str, str, bool]:
     return preset.kind, "linear" if preset.linear else "trees", preset.pairwise
 
 
-def _training(problem: "Problem", timer: Callable[[], float]) -> Measure:
+def _training(problem: Problem, timer: Callable[[], float]) -> Measure:
     from ..evaluation import FoldScorer
 
     prepare = FoldScorer(problem).prepare
@@ -194,7 +194,7 @@ def _training(problem: "Problem", timer: Callable[[], float]) -> Measure:
     return measure
 
 
-def _evaluation(problem: "Problem", timer: Callable[[], float]) -> Measure:
+def _evaluation(problem: Problem, timer: Callable[[], float]) -> Measure:
     from ..evaluation import FoldScorer
 
     score = FoldScorer(problem)

@@ -110,7 +110,7 @@ class PooledEvaluator(Wrapper):
                 result.further[problem.further_names.index(name)] = score
         return [result._replace(outputs=None) for result in results]
 
-    def _further(self, name: str, pool: "_Pool") -> float | None:
+    def _further(self, name: str, pool: _Pool) -> float | None:
         """Return a further metric's pooled score, or None if the folds' own scores stand."""
         problem = self._problem.further[name]
         try:

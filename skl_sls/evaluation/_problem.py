@@ -83,7 +83,7 @@ class Problem:
         )
 
     @cached_property
-    def further(self) -> dict[str, "Problem"]:
+    def further(self) -> dict[str, Problem]:
         """For each further metric, the problem that has it as its only one."""
         problems = {}
         for position, (name, scoring) in enumerate(self.further_scoring.items()):
@@ -106,11 +106,11 @@ class Problem:
         """The names of a fold's further scores, in their order."""
         return [*self.further_scoring, TRAIN_SCORE] if self.train_score else [*self.further_scoring]
 
-    def first_only(self) -> "Problem":
+    def first_only(self) -> Problem:
         """Return the problem without the scores that decide nothing."""
         return replace(self, further_scoring={}, further_params={}, train_score=False)
 
-    def for_further(self, first: str, *others: str) -> "Problem":
+    def for_further(self, first: str, *others: str) -> Problem:
         """Return the problem that has only these of the further metrics."""
         return replace(
             self.further[first],

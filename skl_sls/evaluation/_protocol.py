@@ -72,8 +72,8 @@ class Results(NamedTuple):
         return cls(scores, seconds, {0: failure} if failure else {})
 
 
-Answers = Generator[Results, None, None]
-FoldResults = Generator[FoldResult, None, None]
+Answers = Generator[Results]
+FoldResults = Generator[FoldResult]
 
 
 class Evaluator(ABC):

@@ -114,7 +114,7 @@ class History:
         scored = np.flatnonzero(rows["failure"] == 0)
         return scored[np.lexsort((rows["weight"][scored], (charges - rows["score"])[scored]))]
 
-    def to_frame(self, weight_offset: int = 0) -> "pd.DataFrame":
+    def to_frame(self, weight_offset: int = 0) -> pd.DataFrame:
         """Return the rows as users see them; ``weight_offset`` counts features outside the bits."""
         import pandas as pd
 

@@ -67,7 +67,7 @@ class SearchResult:
     _record: History = field(repr=False)
 
     @cached_property
-    def history(self) -> "pd.DataFrame":
+    def history(self) -> pd.DataFrame:
         """One row for each distinct string."""
         return self._record.to_frame()
 

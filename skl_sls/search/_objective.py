@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     failures: Mapping[int, Failure]
 
 
-Batches = Generator[Batch, None, None]
+Batches = Generator[Batch]
 
 
 class Objective(Protocol):

@@ -64,7 +64,7 @@ def with_needs(rules: Sequence[Rule], taken: Sequence[int], bits: Sequence[int])
     return joining
 
 
-def fill(space: "Space", order: Indices, enough: int) -> Indices | None:
+def fill(space: Space, order: Indices, enough: int) -> Indices | None:
     """Return up to ``enough`` bits of an allowed string, early ones of ``order`` if possible."""
     dead_ends = fits = 0
     for seed in _seeds(space, order.tolist()):
@@ -83,12 +83,12 @@ def fill(space: "Space", order: Indices, enough: int) -> Indices | None:
     return None
 
 
-def is_searched_whole(space: "Space") -> bool:
+def is_searched_whole(space: Space) -> bool:
     """Tell whether `fill` tries every string before it gives up."""
     return space.size <= _SMALL
 
 
-def _seeds(space: "Space", order: list[int]) -> Iterator[list[int]]:
+def _seeds(space: Space, order: list[int]) -> Iterator[list[int]]:
     """Yield strings to grow from. A rule may forbid all light ones, as "two of these" does."""
     yield []
     yield from ([bit] for bit in order[:_WAITING])
@@ -106,7 +106,7 @@ def _seeds(space: "Space", order: list[int]) -> Iterator[list[int]]:
         yield _shrunk(space, [order[place] for place in drawn])
 
 
-def _shrunk(space: "Space", bits: list[int]) -> list[int]:
+def _shrunk(space: Space, bits: list[int]) -> list[int]:
     """Drop the bits that no rule asks for, the last first, if they all give what is asked."""
     asking = [rule for rule in space.rules if not rule.lasting]
     mask, blocks = _mask(space, bits), [bits]
@@ -120,7 +120,7 @@ def _shrunk(space: "Space", bits: list[int]) -> list[int]:
     return [bit for bit in bits if mask[bit]]
 
 
-def _grown(space: "Space", taken: list[int], order: list[int], enough: int) -> list[int]:
+def _grown(space: Space, taken: list[int], order: list[int], enough: int) -> list[int]:
     """Let the bits join in turn. One that has to wait may join later, or with others."""
     waiting: list[int] = []
 
@@ -150,7 +150,7 @@ def _grown(space: "Space", taken: list[int], order: list[int], enough: int) -> l
     return taken
 
 
-def _mask(space: "Space", bits: list[int]) -> Mask:
+def _mask(space: Space, bits: list[int]) -> Mask:
     mask = np.zeros(space.n_bits, dtype=bool)
     mask[bits] = True
     return mask

@@ -75,7 +75,7 @@ class Curve:
         """Return the point for a limit on size and price, however long its walk was."""
         return next((point for point in self.points if point.limit[:2] == limit[:2]), None)
 
-    def scored(self, limit: Limit, masks: list[Mask], evaluator: Evaluator) -> "Curve":
+    def scored(self, limit: Limit, masks: list[Mask], evaluator: Evaluator) -> Curve:
         """Return the curve with a point for the subsets of the first folds, in place of any other.
 
         If folds are left out, its score is a complete point's plus the difference on those used.
@@ -90,7 +90,7 @@ class Curve:
             point = point._replace(estimate=best.estimate + change)
         return replace(self, points=(*others, point))
 
-    def checked(self, point: Point, mask: Mask, evaluator: Evaluator) -> "Curve":
+    def checked(self, point: Point, mask: Mask, evaluator: Evaluator) -> Curve:
         """Return the curve with the scores of ``mask`` at a point, if those are clearly lower.
 
         The proposal from all rows may differ from every fold's. Its own scores are optimistic, so

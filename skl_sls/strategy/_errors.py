@@ -26,7 +26,7 @@ class Estimate:
     #: The means of the scores that decide nothing.
     further: Floats = field(default_factory=lambda: np.zeros(0))
 
-    def __add__(self, other: "Estimate") -> "Estimate":
+    def __add__(self, other: Estimate) -> Estimate:
         return Estimate(
             self.score + other.score,
             self.by_part + other.by_part,
@@ -34,7 +34,7 @@ class Estimate:
             self.further + other.further,
         )
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return self + Estimate(-other.score, -other.by_part, -other.by_fold, -other.further)
 
     @property

@@ -56,7 +56,7 @@ def _reference(problem, mask):
                     params=dict(problem.fit_params),
                     error_score="raise",
                 )
-        except (ValueError, IndexError, np.linalg.LinAlgError):
+        except ValueError, IndexError, np.linalg.LinAlgError:
             score = np.nan
         scores.append(score)
     return np.array(scores)

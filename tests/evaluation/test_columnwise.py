@@ -85,7 +85,7 @@ def reference(estimator, problem, columns):
             scoring=problem.scoring,
             error_score="raise",
         )
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 

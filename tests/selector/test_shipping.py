@@ -13,8 +13,8 @@ from catboost import CatBoostRegressor
 from feature_engine.encoding import OrdinalEncoder
 from lightgbm import LGBMClassifier, LGBMRegressor
 from onnxruntime import InferenceSession
-from skl2onnx import to_onnx
 from scipy import sparse
+from skl2onnx import to_onnx
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV

@@ -40,7 +40,7 @@ _GROWTH = 8
 @no_garbage_collection()
 def accelerate(
     problem: Problem, features: FeatureMap | None = None, *, n_jobs: int | None = None
-) -> "AcceleratedEvaluator":
+) -> AcceleratedEvaluator:
     """Return an accelerated evaluator, or raise `Unsupported` with the reason why there is none.
 
     Only the allowed columns of ``features`` are prepared. A subset with any other is refitted.
@@ -68,7 +68,7 @@ def supported_family(problem: Problem, columns: Mask | None = None) -> Entry:
 
 
 @no_garbage_collection()
-def _prepared(problem: Problem, columns: Mask | None) -> tuple[Entry, "Preparation"]:
+def _prepared(problem: Problem, columns: Mask | None) -> tuple[Entry, Preparation]:
     entry = find_family(problem.estimator)
     if entry is None:
         name = type(final_step(problem)).__name__
@@ -100,7 +100,7 @@ class AcceleratedEvaluator(Evaluator):
     refits = False
 
     def __init__(
-        self, problem: Problem, features: FeatureMap, folds: list["FoldModel"], threads: Threads
+        self, problem: Problem, features: FeatureMap, folds: list[FoldModel], threads: Threads
     ) -> None:
         self._problem, self._folds = problem, folds
         self._features, self._threads, self._by_part = features, threads, PartSums(problem)
@@ -182,7 +182,7 @@ class AcceleratedEvaluator(Evaluator):
         return [name for name in self._problem.further if name not in served]
 
     @cached_property
-    def _for_other_metrics(self) -> "AcceleratedEvaluator | None":
+    def _for_other_metrics(self) -> AcceleratedEvaluator | None:
         """An evaluator for those, unless something needs a refit, which then gives them all."""
         problem = self._problem
         are_stock = all(is_stock_scorer(one.output_scorer) for one in problem.further.values())
@@ -192,7 +192,7 @@ class AcceleratedEvaluator(Evaluator):
         return None
 
     @cached_property
-    def _blocks(self) -> list["Blocks"]:
+    def _blocks(self) -> list[Blocks]:
         return [fold.blocks(self._features.bit_of, self._features.n_bits) for fold in self._folds]
 
     def _move(self, columns: Mask) -> None:
@@ -206,7 +206,7 @@ class AcceleratedEvaluator(Evaluator):
                 fold.move(columns)
             self._base = key
 
-    def _score(self, blocks: list["Blocks"], base: Mask, flips: Indices) -> Floats:
+    def _score(self, blocks: list[Blocks], base: Mask, flips: Indices) -> Floats:
         """Return the families' scores, with NaN where they have none."""
         scores = np.empty((len(flips), len(self._folds)))
 

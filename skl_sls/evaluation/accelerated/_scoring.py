@@ -119,7 +119,7 @@ class Scoring:
                 self.response = cast(Response, asked.args[0])
         self.ranked = self.response != "predict" and self._fast is not _LOG_LOSS
 
-    def serves(self, other: "Scoring") -> bool:
+    def serves(self, other: Scoring) -> bool:
         """Tell whether predictions that are sure for this scorer are so for ``other`` too."""
         return other.response == self.response and (self.ranked or not other.ranked)
 

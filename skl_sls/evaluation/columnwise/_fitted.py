@@ -59,7 +59,7 @@ def preprocess(
         blocks = np.flatnonzero(mask[demands.sources])
         (passes,), _ = conditions.judge(mask[None] @ conditions.terms)
         shared = (take_columns(part, blocks) for part in (X, *others))
-        if passes and blocks.size and not all(map(are_same, shared, fit(mask)[0])):
+        if passes and blocks.size and not all(map(are_same, shared, fit(mask)[0], strict=False)):
             raise Unsupported("the preprocessing gives a column other values in a subset")
     return Preprocessed(
         X, others[0] if others else None, demands.sources, conditions, y, target_steps
@@ -112,7 +112,7 @@ def model_input(problem: Problem, rows: Indices, columns: Any) -> tuple[Any, Ind
             check_columnwise(step.estimator)
         with no_warnings():  # The evaluations show them.
             found = preprocess(problem, len(steps), mask, rows)
-    except (Unsupported, ValueError, TypeError):
+    except Unsupported, ValueError, TypeError:
         return None
     return as_numeric(found.train), found.sources
 

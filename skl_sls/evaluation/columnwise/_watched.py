@@ -30,7 +30,7 @@ class Form(NamedTuple):
     is_frame: bool
 
     @classmethod
-    def of(cls, X: Any) -> "Form":
+    def of(cls, X: Any) -> Form:
         """Return the form of a table."""
         n_rows, n_columns = X.shape
         if sparse.issparse(X):
@@ -39,7 +39,7 @@ class Form(NamedTuple):
             stored = np.full(n_columns, n_rows)
         return cls(column_types(X), stored, n_rows, sparse.issparse(X), is_frame(X))
 
-    def take(self, positions: Sequence[int]) -> "Form":
+    def take(self, positions: Sequence[int]) -> Form:
         """Return the form of some of the columns."""
         dtypes = [self.dtypes[position] for position in positions]
         return self._replace(dtypes=dtypes, stored=self.stored[list(positions)])

@@ -52,7 +52,7 @@ class Metric(NamedTuple):
         try:
             with np.errstate(all="ignore"):
                 shares = self.by_row(y, values, weights) * weights / weights.sum()
-        except (ValueError, TypeError, IndexError):
+        except ValueError, TypeError, IndexError:
             return None
         return shares if abs(shares.sum() - score) <= 1e-9 + 1e-4 * abs(score) else None
 

@@ -72,7 +72,7 @@ class Child(subprocess.Popen[bytes]):
             pickle.dump((call, timeout), self.stdin, protocol=5)
             self.stdin.flush()
             message = pickle.load(self.stdout)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+        except OSError, EOFError, ValueError, pickle.UnpicklingError:
             self.kill()
             raise Died from None
         finally:

@@ -45,7 +45,7 @@ class SharedSteps:
                 return *found, 0
         return None
 
-    def _fit(self, fold: int, shared: Mask) -> "_SharedFold | None":
+    def _fit(self, fold: int, shared: Mask) -> _SharedFold | None:
         try:
             return _SharedFold(self._problem, self._n_steps, shared, fold)
         except Exception:

@@ -49,7 +49,7 @@ class Rows(NamedTuple):
     #: How many cuts each column has.
     cuts: Indices
 
-    def only(self, columns: Indices) -> "Rows":
+    def only(self, columns: Indices) -> Rows:
         """Return the rows with some of their columns."""
         return self._replace(table=self.table[columns], cuts=self.cuts[columns])
 

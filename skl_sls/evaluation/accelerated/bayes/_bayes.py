@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 from ...._types import Floats, Indices, Mask
 from ....search import NO_FLIP, flipped

@@ -55,7 +55,7 @@ def centred(X: Rows, Y: Floats, weights: Floats | None, *, centre: bool, exact: 
         # A test fold's summary serves every fold that trains on it with these targets and weights.
         given: tuple[Any, Any] = Y[at], None if weights is None else weights[at]
         known = X.shared.get(key)
-        if known is None or not all(map(np.array_equal, given, known[0])):
+        if known is None or not all(map(np.array_equal, given, known[0], strict=False)):
             known = given, _summarise(Rows(X.table, X.rows[at]), *given, centre, exact)
         if key >= 0:
             X.shared[key] = known

@@ -225,7 +225,10 @@ def _weights(estimator: Any, fold: FoldData) -> Floats:
     weights = np.ones(len(fold.y_train)) if fold.sample_weight is None else fold.sample_weight
     if fold.classes is not None and estimator.class_weight is not None:
         by_class = compute_class_weight(
-            estimator.class_weight, classes=fold.classes, y=fold.classes[fold.y_train], sample_weight=weights
+            estimator.class_weight,
+            classes=fold.classes,
+            y=fold.classes[fold.y_train],
+            sample_weight=weights,
         )
         weights = weights * by_class[fold.y_train]
     if not (weights.min() >= 0 and np.bincount(fold.y_train, weights).min() > 0):

@@ -118,7 +118,7 @@ class Bounds:
             add_columns(block, test, train, signs, self._power, offsets)
             yield first, block
 
-    def without(self, column: int) -> "Bounds":
+    def without(self, column: int) -> Bounds:
         """Return fresh bounds, which keep no rows, for this subset less a column."""
         other = copy(self)
         other._kept, other._spread = self._kept[:0], self._spread.copy()

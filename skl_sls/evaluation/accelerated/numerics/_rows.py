@@ -38,7 +38,7 @@ class Rows:
     shared: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, X: Any) -> "Rows":
+    def of(cls, X: Any) -> Rows:
         """Return all rows of an array, or ``X`` if it is `Rows` already."""
         return X if isinstance(X, cls) else cls(X, np.arange(len(X)))
 
