@@ -15,11 +15,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_Value = TypeVar("_Value")
 #: A warning's text, category, file and line.
 Held = tuple[str, type[Warning], str, int]
 
@@ -31,13 +30,13 @@ _shown: set[tuple[type[Warning], str]] = set()
 _leftovers: set[str] = set()
 
 
-def _shared[Value](change: Callable[[], Iterator[_Value]]) -> Callable[[], Any]:
+def _shared[Value](change: Callable[[], Iterator[Value]]) -> Callable[[], Any]:
     """Like `contextmanager`, but overlapping blocks, in any threads, enter and leave it once."""
     lock, stack = threading.RLock(), ExitStack()
-    values: list[_Value] = []
+    values: list[Value] = []
 
     @contextmanager
-    def share() -> Iterator[_Value]:
+    def share() -> Iterator[Value]:
         with lock:
             values.append(values[0] if values else stack.enter_context(contextmanager(change)()))
         try:
@@ -94,7 +93,7 @@ def warnings_once() -> Iterator[None]:
 
 
 @contextmanager
-def _in_this_thread[Value](name: str, value: _Value) -> Iterator[_Value]:
+def _in_this_thread[Value](name: str, value: Value) -> Iterator[Value]:
     before = getattr(_thread, name, None)
     setattr(_thread, name, value)
     try:

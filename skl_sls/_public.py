@@ -2,15 +2,12 @@
 
 import sys
 from collections.abc import Callable
-from typing import TypeVar
-
-_Class = TypeVar("_Class", bound=type)
 
 
-def public(package: str) -> Callable[[_Class], _Class]:
+def public[Class: type](package: str) -> Callable[[Class], Class]:
     """Return a decorator for a class that ``package`` exports."""
 
-    def rename(kind: _Class) -> _Class:
+    def rename(kind: Class) -> Class:
         # doctest passes over a class that seems to come from elsewhere, unless it is listed here.
         vars(sys.modules[kind.__module__]).setdefault("__test__", {})[kind.__name__] = kind
         kind.__module__ = package

@@ -16,7 +16,7 @@ from typing import Any, Self
 from .._types import Fold
 from ..evaluation import CachedEvaluator, Record
 from ._file import JournalFile, JournalInUse, encode, peek
-from ._fingerprint import CODE, folds_digest
+from ._fingerprint import CODE, describe, digest, folds_digest
 from ._recheck import changed_score, without_mended
 from ._records import Line, decode_folds, decode_record, encode_folds, encode_record
 
@@ -40,6 +40,10 @@ class Journal:
     def start(self, seed: int, folds: list[Fold]) -> tuple[int, list[Fold]]:
         """Return the seed and the folds of the run that began the journal."""
         return seed, folds
+
+    def name(self, kind: str, *inputs: Any) -> str:
+        """Return a name for a result, which other releases of Python and NumPy would give too."""
+        return f"{kind} {digest(map(describe, inputs))}"
 
     def remember(self, name: str, compute: Callable[[], Any]) -> Any:
         """Return the JSON value that the first run computed under this name."""

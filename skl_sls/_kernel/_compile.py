@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import config, njit
 from numba.core import event
@@ -11,8 +11,6 @@ from numba.core import event
 from .._clock import paused_clock
 from .._process import no_garbage_collection
 from ._cache import KernelCache, cache_folder
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _Compiling(event.Listener):
@@ -45,8 +43,8 @@ event.register("numba:compile", _LISTENER)
 
 
 def kernel[Function: Callable[..., Any]](
-    function: _Function, signature: Any = None, **options: Any
-) -> _Function:
+    function: Function, signature: Any = None, **options: Any
+) -> Function:
     """Compile on first use and keep on disk. The kernel frees the GIL and divides like NumPy."""
     if config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
@@ -60,14 +58,12 @@ def kernel[Function: Callable[..., Any]](
     return cast(Function, compiled)
 
 
-def kernel_with(**options: Any) -> Callable[[_Function], _Function]:
+def kernel_with[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """Return `kernel` with a ``signature``, which compiles at once, or with ``fastmath`` flags."""
     return lambda function: kernel(function, **options)
 
 
-def inner_kernel[Function: Callable[..., Any]](
-    function: _Function | None = None, **options: Any
-) -> Any:
+def inner_kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Be `kernel`, with or without options, for one that makes no array and that only kernels call.
 
     It compiles sooner, with no way in for Python and no counting of references.

@@ -49,7 +49,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         table = as_table(X)
-        validate_data(self, _header(table), skip_check_array=True, reset=False)
+        validate_data(self, table, skip_check_array=True, reset=False)
         if is_frame(table):
             self._check_labels(table)
         elif table.dtype.kind == "f" and not get_tags(self).input_tags.allow_nan:
@@ -61,7 +61,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
         return selected.asformat(X.format) if sparse.issparse(X) else selected
 
     def _remember_columns(self, X: Any) -> None:
-        validate_data(self, _header(X), skip_check_array=True)
+        validate_data(self, X, skip_check_array=True)
         # scikit-learn checks only names that are text.
         self._labels = labels_of(X) if is_frame(X) and not column_names(X) else None
 
@@ -113,10 +113,3 @@ def find_labels(labels: list[Any], wanted: list[Any]) -> Indices:
             "selector_.get_feature_names_out() lists, in any order."
         )
     return positions
-
-
-def _header(X: Any) -> Any:
-    # scikit-learn 1.6 finds no names in Arrow or polars 2, and would let reordered columns pass.
-    if is_frame(X) and not isinstance(X, pd.DataFrame):
-        return pd.DataFrame(np.empty((0, X.shape[1])), columns=labels_of(X))
-    return X

@@ -90,9 +90,9 @@ class Space:
             return self.swaps(mask, rng.choice(np.flatnonzero(mask)))
         return mask, within if within.size else ITSELF
 
-    def swaps(self, mask: Mask, bit: int) -> tuple[Mask, Indices]:
+    def swaps(self, mask: Mask, bit: int | np.integer) -> tuple[Mask, Indices]:
         """Return ``mask`` without ``bit``, and the bits that may take its place, or else itself."""
-        base = flipped(mask, bit)
+        base = flipped(mask, int(bit))
         flips = self.affordable(base, np.flatnonzero(~mask))
         return base, flips if flips.size else np.array([bit])
 

@@ -14,7 +14,7 @@ _UNEVEN = 2.0
 
 def has_many_rows(job: Job) -> bool:
     """Tell whether the rows would be enough, if they are independent."""
-    return cost.rows_abound(independent_rows(job.problem), job.features.allowed.sum())
+    return cost.rows_abound(independent_rows(job.problem), int(job.features.allowed.sum()))
 
 
 def rows_abound(job: Job, whole: Estimate) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._types import Floats
 from ..evaluation import N_PARTS, FoldResult, Problem, row_parts
+from ._rows import independent_rows
 
 #: Scores this close, as a share of their span, are equal: rounding differs between evaluators.
 TIE = 1e-8
@@ -61,9 +62,9 @@ class ScoreError:
         self._shares = sums / np.maximum(sums.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         tested = np.bincount(np.concatenate(tests))
         self._unknown = np.full(len(problem.further_names), np.nan)
-        #: How many rows the folds test.
-        self.n_rows = int(np.count_nonzero(tested))
-        self._repeats = tested.sum() / self.n_rows
+        self._repeats = tested.sum() / np.count_nonzero(tested)
+        #: How many rows the tested ones are worth. A rare class or few groups make that fewer.
+        self.n_rows = min(int(np.count_nonzero(tested)), independent_rows(problem))
 
     def __call__(self, results: Sequence[FoldResult]) -> Estimate:
         """Return the mean of ``results``, which are those of the first folds."""

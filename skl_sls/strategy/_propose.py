@@ -170,7 +170,7 @@ class Proposer:
     ) -> list[Any]:
         """Run a task for each sample, side by side, unless the journal has its result."""
         journal, n_jobs = self._services.journal, self._services.n_jobs
-        names = {n: f"{kind} {joblib.hash((self._samples[n].rows, given))}" for n in numbers}
+        names = {n: journal.name(kind, self._samples[n].rows, given) for n in numbers}
         found = {number: journal.recall(name) for number, name in names.items()}
         new = [number for number in numbers if found[number] is None]
         # The kernels free the GIL. A backend that the user has chosen, such as Dask, comes first.
@@ -260,7 +260,7 @@ class Proposer:
             return partial(_one_by_one, scorer), scorer.promise
         inner = on_rows(job.problem, sample.rows, sample.folds(_INNER_FOLDS))
         features = job.features.only(mask_of(np.array(bits), job.space.n_bits))
-        tag = f"inside {joblib.hash((sample.rows, bits))}"
+        tag = self._services.journal.name("inside", sample.rows, bits)
         return self._stack.enter_context(self._services.open(tag, inner, features)), None
 
 

@@ -97,7 +97,7 @@ class State:
             loss = curve.whole.estimate - point.estimate
             loss_error = np.nan if curve.whole.failure else loss.error
             scores = point.score, point.estimate.error, loss.score, loss_error
-            by_size.setdefault(mask.sum(), (*scores, *point.estimate.further))
+            by_size.setdefault(int(mask.sum()), (*scores, *point.estimate.further))
             if job.space.allows(mask):
                 figures = np.nan, np.nan  # A few of the folds are no ground for a promise.
                 if curve.is_complete(point):

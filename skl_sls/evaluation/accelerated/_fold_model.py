@@ -67,7 +67,7 @@ class FoldModel:
         first = np.where(widths > 0, np.append(members, NO_FLIP)[starts], NO_FLIP)
         terms = np.zeros((n_bits + 1, self._conditions.terms.shape[1]))
         np.add.at(terms, bit_of[free], self._conditions.terms[free])
-        is_plain = widths.max() <= 1 and self._conditions.last is None
+        is_plain = int(widths.max()) <= 1 and self._conditions.last is None
         return Blocks(members, starts, widths, first, terms, is_plain)
 
     def move(self, columns: Mask) -> None:

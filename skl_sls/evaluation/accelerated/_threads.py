@@ -4,13 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from typing import Self, TypeVar
+from typing import Self
 
 from sklearn import config_context, get_config
 
 from ..._process import one_blas_thread
-
-_Task = TypeVar("_Task")
 
 #: Waking a thread and trading the GIL with it cost more than they save on less work than this.
 _WORTHWHILE_SECONDS = 1e-3
@@ -40,7 +38,7 @@ class Threads:
             return 1
         return max(1, min(self._count, int(2 * seconds / _WORTHWHILE_SECONDS)))
 
-    def run(self, work: Callable[[_Task], None], tasks: Iterable[_Task], count: int) -> None:
+    def run[Task](self, work: Callable[[Task], None], tasks: Iterable[Task], count: int) -> None:
         """Do all the tasks, on ``count`` threads."""
         if self._pool is None or count == 1:
             for task in tasks:

@@ -69,7 +69,7 @@ class Sampler:
             units = np.unique(self._fold_of[rows], return_inverse=True)[1]
             classes = places.groupby([units, self._classes[rows] * (not self._forward)])
             shares = (classes.rank() - 0.5) / classes.transform("size")
-        each = max(_N_PARTS // (units.max() + 1), 1)
+        each = max(_N_PARTS // (int(units.max()) + 1), 1)
         parts = np.unique(
             units * each + (shares.to_numpy() * each).astype(int), return_inverse=True
         )[1]
