@@ -20,7 +20,7 @@ search = {"neighborhood": 8, "init": "auto"}
 advice = recommend(cost, X.shape[1], **search)
 print(f"Recommended: {advice.params}")
 
-selector = SLS4CFFSelector(tree, cv=3, max_evals=100, random_state=0, **search, **advice.params)
+selector = SLS4CFFSelector(tree, cv=3, max_evals=40, random_state=0, **search, **advice.params)
 selector.fit(X, y)
 print(f"Selected: {', '.join(selector.get_feature_names_out())}")
 

@@ -13,7 +13,7 @@ from skl_sls import SLS4CFFSelector
 if __name__ == "__main__":
     X, y = load_wine(return_X_y=True, as_frame=True)
     forest = RandomForestClassifier(n_estimators=10)
-    selector = SLS4CFFSelector(forest, max_features=5, max_evals=10, verbose=1, random_state=0)
+    selector = SLS4CFFSelector(forest, max_features=5, verbose=1, random_state=0)
 
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None

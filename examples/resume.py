@@ -11,13 +11,13 @@ from skl_sls import SLS4CFFSelector
 
 
 def search(checkpoint=None, callback=None):
-    selector = SLS4CFFSelector(DecisionTreeClassifier(), max_evals=100, random_state=0)
+    selector = SLS4CFFSelector(DecisionTreeClassifier(), max_evals=40, random_state=0)
     selector.set_params(checkpoint=checkpoint, callback=callback)
     return selector.fit(*load_wine(return_X_y=True, as_frame=True))
 
 
 def search_and_signal(checkpoint, under_way):
-    search(checkpoint, lambda progress: under_way.send(None) if progress.n_evals >= 30 else None)
+    search(checkpoint, lambda progress: under_way.send(None) if progress.n_evals >= 20 else None)
 
 
 if __name__ == "__main__":

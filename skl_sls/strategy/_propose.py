@@ -173,13 +173,13 @@ class Proposer:
         names = {n: journal.name(kind, self._samples[n].rows, given) for n in numbers}
         found = {number: journal.recall(name) for number, name in names.items()}
         new = [number for number in numbers if found[number] is None]
-        # The kernels free the GIL. A backend that the user has chosen, such as Dask, comes first.
-        # But rules hold the whole table, which is not worth sending.
-        where = {"require": "sharedmem"} if self._job.space.rules else {"prefer": "threads"}
-        # Each result is journalled as it arrives, if the backend can hand them over one by one.
-        streams = getattr(get_active_backend(**where)[0], "supports_return_generator", False)
-        return_as = "generator" if streams else "list"
-        run = joblib.Parallel(n_jobs if len(new) > 1 else 1, return_as=return_as, **where)
+        # The kernels free the GIL. A backend that the user has chosen, such as Dask, comes first,
+        # if it hands over each result for the journal as it arrives. Rules hold the whole table,
+        # which is not worth sending.
+        chosen = get_active_backend(prefer="threads")[0]
+        stays = self._job.space.rules or not getattr(chosen, "supports_return_generator", False)
+        where = {"require": "sharedmem"} if stays else {"prefer": "threads"}
+        run = joblib.Parallel(n_jobs if len(new) > 1 else 1, return_as="generator", **where)
         for number, value in zip(new, run(joblib.delayed(task(n))() for n in new), strict=True):
             found[number] = value
             if not isinstance(value, _CutShort):  # A run with more time must walk on.

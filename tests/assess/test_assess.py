@@ -70,7 +70,8 @@ def spied_splits(cv, **options):
 def test_pure_noise_scores_chance_while_the_inner_score_is_above_it():
     rng = np.random.default_rng(0)
     noise, coins = rng.normal(size=(300, 200)), np.arange(300) % 2
-    selector = SLS4CFFSelector(GaussianNB(), size_penalty=0, max_evals=1500, random_state=0)
+    options = {"size_penalty": 0, "max_evals": 1500, "init": "uniform", "random_state": 0}
+    selector = SLS4CFFSelector(GaussianNB(), **options)
     result = assess(selector, noise, coins)
     error = np.sqrt(0.25 / 300)
     assert abs(result.score - 0.5) < 3 * error < result.inner_score - 0.5
