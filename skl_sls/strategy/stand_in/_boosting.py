@@ -237,11 +237,12 @@ def _grow(
     """Choose each node's column and cut, and leave each row's leaf in ``node``.
 
     Only the smaller of two siblings is counted. The other has what is left of its parent's sums.
+    Below a node that has no cut there can be none, so nothing is counted there.
     """
     n, column, cut, best, counted = len(node), splits[0], splits[1], splits[2], splits[3]
     for i in range(n):
         node[i] = 1
-    counted[1] = 1
+    counted[1], cut[0] = 1, 0
     for level in range(depth):
         first, n_rows = 1 << level, 0
         # The root always splits, or columns that matter only together would never show.
@@ -254,8 +255,9 @@ def _grow(
             best[a], column[a], cut[a], counted[2 * a], counted[2 * a + 1] = 0, 0, BINS, 0, 1
         for place in range(len(blocks)):
             block, own = blocks[place], sums[place]
-            for cell in range(first * _CELLS):
-                own[_u(first * _CELLS + cell)] = 0
+            for a in range(first, 2 * first):
+                for cell in range(_CELLS if counted[a] and cut[a // 2] < BINS else 0):
+                    own[_u(a * _CELLS + cell)] = 0
             for i in range(n_rows):
                 row = _u(rows[i])
                 value, source = packed[row], (_u(block * n) + row) * _u(LANES)
@@ -263,6 +265,8 @@ def _grow(
                 for lane in range(LANES):
                     own[target + _u(X[source + _u(lane)]) * _u(LANES) + _u(lane)] += value
             for pair in range(first, 2 * first, 2):
+                if cut[pair // 2] == BINS:
+                    continue
                 small = pair + 1 - counted[pair]
                 here, other, parent = small * _CELLS, (small ^ 1) * _CELLS, pair // 2 * _CELLS
                 for cell in range(_CELLS - LANES):
@@ -270,6 +274,8 @@ def _grow(
                 for cell in range(_CELLS if level else 0):
                     own[_u(other + cell)] = own[_u(parent + cell)] - own[_u(here + cell)]
             for a in range(first, 2 * first):
+                if cut[a // 2] == BINS:
+                    continue
                 left = own[a * _CELLS :]
                 top = _best_cut(
                     left, factors[block * LANES :], bonuses[block], own_limits, merits, keys
