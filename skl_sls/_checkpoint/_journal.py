@@ -9,7 +9,8 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from hashlib import blake2b
-from itertools import count
+from itertools import count, takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any, Self
 
@@ -187,7 +188,7 @@ def _differences(
 
 
 def _difference(name: str, before: str, now: str) -> str:
-    place = len(os.path.commonprefix([before, now]))  # noqa: RUF071
+    place = len(list(takewhile(bool, map(eq, before, now, strict=False))))
     start, end = max(0, place - _CONTEXT), place + _CONTEXT
     before, now = (
         "..." * bool(start) + text[start:end] + "..." * (len(text) > end) for text in (before, now)

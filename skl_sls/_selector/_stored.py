@@ -14,12 +14,15 @@ To change any of this, raise `FORMAT`, convert older states in `from_state`, and
 ``tests/data``.
 """
 
+from annotationlib import Format
 from dataclasses import asdict
+from inspect import signature
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from .._cost_models import (
     ColumnCost,
@@ -83,6 +86,7 @@ def from_state(state: dict[str, Any]) -> dict[str, Any]:
             f"skl_sls reads formats up to {FORMAT}. Upgrade skl_sls to open it."
         )
     attributes = dict(state["attributes"])
+    _add_new_parameters(attributes["estimator"], set())
     for name, (kind, arguments) in state["cost_models"].items():
         attributes[name] = _COST_MODELS[kind](**arguments)
     attributes |= {name: _to_array(data) for name, data in state["arrays"].items()}
@@ -100,6 +104,26 @@ def from_state(state: dict[str, Any]) -> dict[str, Any]:
         prices = Prices(**_fields(state["prices"])) if "prices" in state else None
         attributes["_space"] = Space(*bounds, prices, state.get("max_price", np.inf))
     return attributes
+
+
+def _add_new_parameters(value: Any, seen: set[int]) -> None:
+    """Give estimators the defaults of parameters that their library has gained since the pickle.
+
+    scikit-learn does not, and then ``get_params`` fails, and with it all that reads the tags.
+    """
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, BaseEstimator):
+        for name, parameter in signature(
+            type(value), annotation_format=Format.FORWARDREF
+        ).parameters.items():
+            if parameter.default is not parameter.empty and not hasattr(value, name):
+                setattr(value, name, parameter.default)
+        value = vars(value)
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            _add_new_parameters(part, seen)
 
 
 def _findings(state: dict[str, Any], attributes: dict[str, Any]) -> Findings | None:

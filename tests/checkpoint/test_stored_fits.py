@@ -6,8 +6,11 @@ import warnings
 from pathlib import Path
 
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_wine
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from skl_sls import SLS4CFFSelector
@@ -50,3 +53,13 @@ def test_a_selector_of_format_3_holds_its_findings_and_prices():
     )
     assert selector.price_ == 7.0
     assert selector.reselect(max_price=1).price_ == 1
+
+
+def test_a_selector_opens_though_its_estimator_has_since_gained_a_parameter():
+    model = make_pipeline(StandardScaler(), DecisionTreeClassifier(max_depth=2))
+    selector = SLS4CFFSelector(model, cv=2, max_features=2, random_state=0).fit(X[:, :5], y)
+    expected = selector.transform(X[:, :5])
+    del model[-1].ccp_alpha
+    opened = pickle.loads(pickle.dumps(selector))
+    assert opened.transform(X[:, :5]).tolist() == expected.tolist()
+    assert clone(opened).fit(X[:, :5], y).support_.tolist() == selector.support_.tolist()
