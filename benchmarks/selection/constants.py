@@ -24,8 +24,9 @@ from benchmarks.selection.report import lead, markdown
 from skl_sls import SLS4CFFSelector, strategy
 from skl_sls._checkpoint import Journal
 from skl_sls._selector._setup import checked_settings, job_for, problem_for
-from skl_sls.strategy import _explore, _propose, _size
-from skl_sls.strategy.stand_in import _booster, _boosting, _ridge, _source
+from skl_sls.cost import _forecast
+from skl_sls.strategy import _curve, _explore, _propose, _size
+from skl_sls.strategy.stand_in import _booster, _boosting, _ridge, _sample, _source
 
 TABLES = (
     *("ada", "ailerons", "cells", "connect4", "credit_g", "kr_vs_kp", "madelon", "nir_soil"),
@@ -49,6 +50,11 @@ VARIANTS = {
         "Test: no allowance for few cuts": trees("_TESTING", even=False),
         "Test: discovery rate of 0.05": (_booster, "_DISCOVERY_RATE", 0.05),
         "Test: discovery rate of 0.5": (_booster, "_DISCOVERY_RATE", 0.5),
+        "Test: six parts of the rows": (_sample, "_N_PARTS", 6),
+        "Certain from one standard error": (_booster, "_CERTAIN", 1),
+        "A quarter kept in each round": (_booster, "_KEPT", 0.25),
+        "Only the 64 best single columns": (_source, "_MAX_COLUMNS", 64),
+        "Elimination: half the trees": trees("_RANKING", n_trees=10),
         "No elimination": (_booster, "_LAST", 10**6),
         "No memory between rounds": (_booster, "_MEMORY", 0),
         "No extra care on few rows": (_booster, "_USUAL_ROWS", 140),
@@ -67,12 +73,18 @@ VARIANTS = {
         "No margin": (_size, "_MARGIN", 0),
         "Margin by the error, however few the rows": (_size, "_ROWS", 1),
         "No discount for a handful of columns": (_size, "SMALL", 0),
+        "Each size half the one before": (_forecast, "_SHRINK", 0.5),
+        "No longer steps among many columns": (_forecast, "_WIDE", 10**9),
+        "No guard against wild scores": (_size, "_WILD", 10**9),
+        "No check of the final proposal": (_curve, "_FAR", 10**9),
         "Never try the certain size": (_explore, "_BY_CHANCE", -1),
     },
     "linear": {
         "A tenth of the penalty": (_ridge, "_PENALTY", 0.0005),
         "Ten times the penalty": (_ridge, "_PENALTY", 0.05),
         "Discovery rate of 0.05": (_ridge, "_LIKELY", 0.05),
+        "Certain at a chance of 0.5": (_ridge, "_CERTAIN", 0.5),
+        "At most 32 forward steps": (_ridge, "_MAX_STEPS", 32),
         "No paired doubt": (_size, "_SURE", 0),
         "No margin": (_size, "_MARGIN", 0),
     },
