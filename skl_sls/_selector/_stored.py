@@ -115,9 +115,8 @@ def _add_new_parameters(value: Any, seen: set[int]) -> None:
         return
     seen.add(id(value))
     if isinstance(value, BaseEstimator):
-        for name, parameter in signature(
-            type(value), annotation_format=Format.FORWARDREF
-        ).parameters.items():
+        parameters = signature(type(value), annotation_format=Format.FORWARDREF).parameters
+        for name, parameter in parameters.items():
             if parameter.default is not parameter.empty and not hasattr(value, name):
                 setattr(value, name, parameter.default)
         value = vars(value)

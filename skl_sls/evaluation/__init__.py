@@ -2,20 +2,13 @@
 
 from ._cache import CachedEvaluator, Record
 from ._family import Unsupported
+from ._folds import given_folds
 from ._generic import GenericEvaluator
 from ._loss import loss_of
 from ._offsets import OFFSETS, call_with_offset, offset_key
 from ._open import open_evaluator
 from ._parts import N_PARTS, groups_of, row_parts
-from ._problem import (
-    Problem,
-    given_folds,
-    group_params,
-    make_problem,
-    make_router,
-    offsets_of,
-    seeded_estimator,
-)
+from ._problem import Problem, make_problem, offsets_of, seeded_estimator
 from ._protocol import Evaluator, FoldResult, Request, Results
 from ._readable import (
     blank_the_rest,
@@ -26,6 +19,7 @@ from ._readable import (
     raise_if_unreadable,
     read_columns,
 )
+from ._routing import group_params, make_router
 from .accelerated import accelerate, find_family, supported_family
 from .columnwise import model_input, model_target
 from .metrics import TRAIN_SCORE, first_name, metric_name

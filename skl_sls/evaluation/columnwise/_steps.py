@@ -15,7 +15,8 @@ from sklearn.utils.metadata_routing import process_routing
 
 from ..._types import Floats
 from .._family import Unsupported
-from .._problem import Problem, group_params
+from .._problem import Problem
+from .._routing import group_params
 
 #: Exact classes: a subclass may do anything.
 _COLUMNWISE = (

@@ -15,8 +15,9 @@ from sklearn import config_context
 from ..._data import Cut, Cutter, clone, is_frame, is_tame, plain_numbers, take_columns, take_rows
 from ..._process import no_warnings
 from ..._types import Floats, Indices, Mask, Params
+from .._folds import query_numbers, query_sizes
 from .._offsets import OFFSETS, offset_key, with_offset
-from .._problem import Problem, offsets_of, query_numbers, query_sizes
+from .._problem import Problem, offsets_of
 from .._protocol import FoldResult
 from ..metrics import TRAIN_SCORE, Truth, find_metric, is_stock_scorer
 from ._stock import checks_only_columns, ignores_labels, is_stock, unchecked_metric
